@@ -1,0 +1,26 @@
+"""Caps on every input, well above real use. docs/limits.md states them."""
+
+MIB = 1024 * 1024
+
+POLICY_BYTES = 1 * MIB
+POLICY_NESTING = 60
+POLICY_FILES = 100
+
+DOCUMENT_BYTES = 16 * MIB
+DOCUMENT_DEPTH = 64
+KEY_BYTES = 1 * MIB
+
+RECORD_BYTES = 1 * MIB
+COLUMNS = 10_000
+DECOMPRESSED_BYTES = 64 * 1024 * MIB
+
+GROUPS = 50_000
+RULE_INSTANCES = 100_000
+LIST_ITEMS = 1_000_000
+NUMBER_DIGITS = 400  # of a number written in a policy, a parameter or a document
+
+CELL_PLACES = 24
+CELL_DIGITS = 36
+PRODUCT_PLACES = 18
+
+WITNESSES = 5
