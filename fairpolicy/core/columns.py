@@ -38,7 +38,22 @@ class ColumnFacts(NamedTuple):
     nulls: int = 0  # rows, counting repeats
     scale: int = 1  # a power of ten; a million for times, which count from 1970 in UTC
     bound: int = 0  # no held integer is larger in magnitude
-    as_written: str | None = None  # where spellings were merged: the column that keeps each row's own
+
+
+class Witness(NamedTuple):
+    """One offending row: only its key, its line and the cells that were read."""
+
+    key: str | None
+    line: int | None  # in the file, from 1; the row's position where a format has no lines
+    cells: Mapping[str, str | None]
+
+
+class Finding(NamedTuple):
+    """Something about some rows. The message holds no cell or key, so that it survives redaction."""
+
+    message: str
+    rows: int = 0
+    witnesses: tuple[Witness, ...] = ()
 
 
 class TableFacts(NamedTuple):
@@ -46,6 +61,6 @@ class TableFacts(NamedTuple):
     header: tuple[str, ...]
     rows: int  # counting repeats
     columns: Mapping[str, ColumnFacts]
-    notes: tuple[str, ...] = ()  # what was assumed, and where every row went
-    errors: tuple[str, ...] = ()  # unreadable cells: the table is an ERROR
-    key_faults: tuple[str, ...] = ()  # empty or repeated keys: the table is INSUFFICIENT_DATA
+    notes: tuple[Finding, ...] = ()  # what was assumed, and where every row went
+    errors: tuple[Finding, ...] = ()  # unreadable cells: the table is an ERROR
+    key_faults: tuple[Finding, ...] = ()  # empty or repeated keys: the table is INSUFFICIENT_DATA

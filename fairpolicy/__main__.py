@@ -1,0 +1,3 @@
+from fairpolicy.cli.main import run
+
+run()

@@ -1,0 +1,1 @@
+"""Parse and format policy text. The only user of lark."""
