@@ -1,0 +1,226 @@
+"""Where a result goes: standard output, report files, and the stored, signed JSON."""
+
+from __future__ import annotations
+
+import argparse
+import hashlib
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from fairpolicy.core.errors import UsageError
+from fairpolicy.core.files import open_regular, remove, signature_path, write_atomically
+from fairpolicy.report import formats
+from fairpolicy.result.model import Result
+
+if TYPE_CHECKING:
+    from fairpolicy.signing.keys import PrivateKey
+
+# The options, of any command, that name a file that it reads.
+_READ_OPTIONS = ("policy", "result", "input", "inputs", "sign_key", "policy_key", "trusted_root")
+
+
+class Report(NamedTuple):
+    format: str
+    path: Path
+
+
+class Prepared(NamedTuple):
+    out: Path | None = None
+    key: PrivateKey | None = None
+    attest: bool = False
+
+
+def _report(text: str) -> Report:
+    name, _, path = text.partition("=")
+    if name in formats.FORMATS and path:
+        return Report(name, Path(path))
+    if by_suffix := formats.format_of(Path(text)):
+        return Report(by_suffix, Path(text))
+    raise argparse.ArgumentTypeError(
+        f"cannot tell the format of {text!r}. End it in {', '.join(formats.SUFFIXES)}, "
+        f"or write FORMAT=FILE with one of {', '.join(formats.FORMATS)}"
+    )
+
+
+def add_output_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("reports")
+    group.add_argument(
+        "--format", choices=formats.FORMATS, default="text", help="what standard output shows (default: text)"
+    )
+    group.add_argument("--verbose", action="store_true", help="show every line, group and query")
+    group.add_argument(
+        "--report",
+        action="append",
+        default=[],
+        type=_report,
+        metavar="[FORMAT=]FILE",
+        help="also write a report, in the format of its suffix: .html, .md, .xml, .sarif, .txt (repeatable)",
+    )
+
+
+def add_result_options(parser: argparse.ArgumentParser, out: bool = True) -> None:
+    group = parser.add_argument_group("the stored result")
+    if out:
+        group.add_argument("--out", type=Path, metavar="FILE", help="write the JSON result here")
+    group.add_argument(
+        "--sign-key", metavar="KEY", help="sign the result with this private key: a file, or env://NAME"
+    )
+    group.add_argument(
+        "--attest", action="store_true", help="also write an in-toto attestation, as .att beside the result"
+    )
+
+
+def attestation_path(path: Path) -> Path:
+    return path.with_name(f"{path.name if path.suffix == '.att' else path.stem}.att")
+
+
+def prepare(options: argparse.Namespace) -> Prepared:
+    """Call before anything that can fail, compiling included: no earlier verdict may outlive this run."""
+    out: Path | None = getattr(options, "out", None)
+    sign_key, attest = getattr(options, "sign_key", None), getattr(options, "attest", False)
+    if out and out.is_dir():
+        raise UsageError(f"--out {out} is a folder. Name a file, such as {out / 'result.json'}.")
+    clear_reports(options, [out, signature_path(out), attestation_path(out)] if out else [])
+    if out:
+        _clear_result(out)
+    if sign_key is not None and not out:
+        raise UsageError("--sign-key signs the stored result. Add --out FILE.")
+    if attest and sign_key is None:
+        raise UsageError("an attestation is signed. Add --sign-key KEY to --attest.")
+    if sign_key is None:
+        return Prepared(out)
+    if getattr(options, "now", None) is not None:
+        raise UsageError("a result evaluated under --now is never signed. Leave out --now or --sign-key.")
+    from fairpolicy.signing.keys import load_private_key
+
+    return Prepared(out, load_private_key(sign_key), attest)
+
+
+def clear_reports(options: argparse.Namespace, also_written: Iterable[Path] = ()) -> None:
+    """Refuse to write over what the command reads, or twice to one file; then remove earlier reports."""
+    reports: list[Report] = getattr(options, "report", [])
+    read = {os.path.realpath(path) for path in _paths_read(options)}
+    written: set[str] = set()
+    for path in (*also_written, *(report.path for report in reports)):
+        real = os.path.realpath(path)
+        if path.is_dir():
+            raise UsageError(f"{path} is a folder. Name a file to write.")
+        if real in read:
+            raise _would_be_lost(path)
+        if real in written:
+            raise UsageError(f"{path} would be written twice. Give each output a file of its own.")
+        written.add(real)
+    for report in reports:
+        if _is_earlier_output(report.path):
+            remove(report.path)
+
+
+def _paths_read(options: argparse.Namespace) -> list[str]:
+    paths = []
+    for name in _READ_OPTIONS:
+        value = getattr(options, name, None)
+        for item in value if isinstance(value, list) else [value] if value else []:
+            named = name.startswith("input") and isinstance(item, str)
+            paths.append(
+                str(item[1] if isinstance(item, tuple) else item.partition("=")[2] if named else item)
+            )
+    return paths
+
+
+def _would_be_lost(path: Path) -> UsageError:
+    return UsageError(f"{path} is read by this run, and would be lost. Write to another file.")
+
+
+def _is_earlier_output(path: Path) -> bool:
+    """Anything else stays for now: it may be evidence that only the policy names."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return formats.is_report(file.read(formats.OPENING_BYTES))
+    return False
+
+
+def _clear_result(out: Path) -> None:
+    if signature_path(out).exists():
+        from fairpolicy.signing.bundle import require_own_signature_path
+
+        require_own_signature_path(out)
+    earlier = _is_earlier_output(out)
+    if earlier or not out.exists():
+        remove(signature_path(out))
+        remove(attestation_path(out))
+    if earlier:
+        remove(out)
+
+
+def _spare_evidence(path: Path, result: Result) -> None:
+    if not path.is_file() or path.absolute().parent.is_relative_to("/dev"):
+        return
+    with open_regular(path, str(path)) as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    read = {item.sha256 for item in result.inputs} | {file.sha256 for file in result.policy.files}
+    for signature in filter(None, (item.signature for item in result.inputs)):
+        read |= {signature.sha256, signature.key_sha256}
+    if digest in read:
+        raise _would_be_lost(path)
+
+
+def store(result: Result, prepared: Prepared) -> None:
+    out, key = prepared.out, prepared.key if result.clock == "system" else None
+    if out is None:
+        return
+    from fairpolicy.result.serial import to_bytes
+
+    _spare_evidence(out, result)
+    data = to_bytes(result)
+    remove(signature_path(out))
+    remove(attestation_path(out))
+    write_atomically(out, data)
+    if key is not None:
+        from fairpolicy.signing.bundle import sign
+
+        write_atomically(signature_path(out), sign(data, key))
+    if key is not None and prepared.attest:
+        from fairpolicy.audit.attestation import attestation
+
+        write_atomically(attestation_path(out), attestation(result, data, out, key))
+
+
+def use_colour() -> bool:
+    if os.environ.get("NO_COLOR"):
+        return False
+    return bool(os.environ.get("FORCE_COLOR")) or (sys.stdout.isatty() and os.environ.get("TERM") != "dumb")
+
+
+def page_width() -> int:
+    """A log gets the same layout wherever it is made."""
+    try:
+        return max(60, min(120, os.get_terminal_size(sys.stdout.fileno()).columns or 100))
+    except (OSError, ValueError):
+        return 100
+
+
+def emit(result: Result, options: argparse.Namespace) -> None:
+    """Write the reports, then standard output, whose reader may go away."""
+    policy = getattr(options, "policy", None)
+    folder = os.path.relpath(Path(policy).parent) if policy and Path(policy).is_file() else None
+    for report in options.report:
+        _spare_evidence(report.path, result)
+        text = formats.render(result, report.format, verbose=options.verbose, folder=folder)
+        write_atomically(report.path, text.encode())
+    if options.format == "text":
+        from fairpolicy.report.terminal import render
+
+        sys.stdout.write(render(result, verbose=options.verbose, colour=use_colour(), width=page_width()))
+        return
+    text = formats.render(result, options.format, verbose=options.verbose, folder=folder)
+    # These formats are UTF-8 whatever the locale.
+    if buffer := getattr(sys.stdout, "buffer", None):
+        sys.stdout.flush()
+        buffer.write(text.encode())
+    else:
+        sys.stdout.write(text)

@@ -1,0 +1,1 @@
+"""Reports for people and for CI, made from a result alone."""

@@ -1,0 +1,51 @@
+"""The formats of a report. A format's module is imported only when it is asked for."""
+
+from __future__ import annotations
+
+import re
+from importlib import import_module
+from pathlib import Path
+
+from fairpolicy.result.model import Result
+
+FORMATS = ("text", "json", "html", "markdown", "junit", "sarif")
+SUFFIXES = {
+    ".txt": "text",
+    ".sarif.json": "sarif",
+    ".json": "json",
+    ".html": "html",
+    ".htm": "html",
+    ".md": "markdown",
+    ".xml": "junit",
+    ".sarif": "sarif",
+}
+MARK = "<!-- fairpolicy report -->"
+OPENING_BYTES = 200
+
+_OPENINGS = (
+    rb'\{\s*"schema_version": ?"fairpolicy\.result\.',
+    rb"(PASS|FAIL|ERROR|INSUFFICIENT_DATA)  \S",
+    rb"(<[!?][^>]*>\n)?" + MARK.encode(),
+    rb'\{"version":"2\.1\.0","runs":\[\{"tool":\{"driver":\{"name":"fairpolicy"',
+)
+
+
+def format_of(path: Path) -> str | None:
+    return next((name for suffix, name in SUFFIXES.items() if path.name.lower().endswith(suffix)), None)
+
+
+def is_report(opening: bytes) -> bool:
+    """Whether a file that starts so is a result or a report."""
+    return any(re.match(pattern, opening) for pattern in _OPENINGS)
+
+
+def render(result: Result, name: str, *, verbose: bool = False, folder: str | None = None) -> str:
+    """`folder` is where the policy's own files are, for the formats that point into a repository."""
+    if name == "json":
+        from fairpolicy.result.serial import to_bytes
+
+        return to_bytes(result).decode()
+    module = import_module(f"fairpolicy.report.{'terminal' if name == 'text' else name}")
+    settings = {"folder": folder} if name in ("junit", "sarif") else {"verbose": verbose}
+    text: str = module.render(result, **settings)
+    return text

@@ -1,0 +1,106 @@
+"""A policy's outputs as tables, whatever their shape."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from fairpolicy.report.grids import Grid
+from fairpolicy.report.numbers import decimal
+
+_DEEPEST = 6
+
+
+def output_grids(outputs: Mapping[str, Any]) -> list[Grid]:
+    return list(_members("", outputs, 0))
+
+
+def _is_cell(value: Any) -> bool:
+    if isinstance(value, dict):
+        return not value
+    return not isinstance(value, list) or not any(isinstance(item, dict | list) for item in value)
+
+
+def _members(title: str, members: Mapping[str, Any], depth: int) -> Iterator[Grid]:
+    """Simple members as one table of names and values, after the others as tables of their own."""
+    simple = {name: value for name, value in members.items() if _is_cell(value) or depth >= _DEEPEST}
+    values = list(simple.values())
+    texts, numeric = _column(values)
+    if not numeric:
+        texts = [value_text(value) for value in values]
+    pairs = [Grid(title, (), list(zip(simple, texts, strict=True)), frozenset({1} if numeric else ()))]
+    if simple and title:
+        yield from pairs
+    for name, value in members.items():
+        if name not in simple:
+            yield from _grids(f"{title}.{name}" if title else name, value, depth + 1)
+    if simple and not title:
+        yield from pairs
+
+
+def _grids(title: str, value: Any, depth: int) -> Iterator[Grid]:
+    items = list(value.values()) if isinstance(value, dict) else value
+    records = [_flat(item) for item in items]
+    flat = [record for record in records if record is not None]
+    if isinstance(value, list) and len(flat) == len(items):
+        yield _table(title, flat, None)
+    elif isinstance(value, list):
+        yield from _members(title, {str(number): item for number, item in enumerate(value, 1)}, depth)
+    elif len(flat) == len(items) and all(record.keys() == flat[0].keys() for record in flat):
+        yield _table(title, flat, list(value))
+    else:
+        yield from _members(title, value, depth)
+
+
+def _flat(item: Any) -> dict[str, Any] | None:
+    """An object as one row, with a level of nesting as dotted columns; None if it does not fit."""
+    if not isinstance(item, dict) or not item:
+        return None
+    row: dict[str, Any] = {}
+    for name, value in item.items():
+        if _is_cell(value):
+            cells = {name: value}
+        elif isinstance(value, dict) and all(map(_is_cell, value.values())):
+            cells = {f"{name}.{inner}": cell for inner, cell in value.items()}
+        else:
+            return None
+        if not row.keys().isdisjoint(cells):
+            return None
+        row |= cells
+    return row
+
+
+def _table(title: str, records: Sequence[Mapping[str, Any]], names: list[str] | None) -> Grid:
+    header = list(dict.fromkeys(name for record in records for name in record))
+    columns = [_column([record.get(name) for record in records]) for name in header]
+    if names is not None:
+        header, columns = ["", *header], [(names, False), *columns]
+    numeric = frozenset(position for position, (_, numbers) in enumerate(columns) if numbers)
+    return Grid(title, header, list(zip(*(texts for texts, _ in columns), strict=True)), numeric)
+
+
+def _column(values: Sequence[Any]) -> tuple[list[str], bool]:
+    """The cells, and whether they are numbers. A whole number among fractions gets their places."""
+    kinds = {type(value) for value in values if value is not None}
+    if kinds == {int, float} and all(abs(value) <= 1 for value in values if type(value) is int):
+        values = [None if value is None else float(value) for value in values]
+    return [value_text(value) for value in values], bool(kinds) and kinds <= {int, float}
+
+
+def value_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if value is None:
+        return "n/a"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int):
+        return f"{value:,}"
+    if isinstance(value, float):
+        return decimal(value)
+    if not value:
+        return "none"
+    if isinstance(value, list) and _is_cell(value):
+        return "; ".join(map(value_text, value))
+    return json.dumps(value, ensure_ascii=False)

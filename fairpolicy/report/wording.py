@@ -1,0 +1,134 @@
+"""What every report says about a result, in plain words."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from fairpolicy.core.status import Outcome, Status
+from fairpolicy.core.text import listed, plural
+from fairpolicy.result.model import Result, RuleResult, WaiverUse
+
+EVIDENCE_KINDS = ("document", "table", "file")
+# These ask for someone's attention, so reports give them in full.
+NOTABLE = frozenset({Status.ERROR, Status.FAIL, Status.INSUFFICIENT_DATA, Status.WAIVED, Status.WARN})
+DECIDED = frozenset({Status.PASS, Status.WARN, Status.WAIVED, Status.FAIL})
+
+_SAID = {
+    Status.ERROR: "in error",
+    Status.FAIL: "failed",
+    Status.INSUFFICIENT_DATA: "short of data",
+    Status.BLOCKED: "blocked",
+    Status.WAIVED: "waived",
+    Status.SUPPRESSED: "suppressed",
+    Status.WARN: "warned",
+    Status.PASS: "passed",
+    Status.NOT_APPLICABLE: "not applicable",
+}
+
+
+def label(rule: RuleResult) -> str:
+    """`parity [attribute = sex]`, or `table applicants`."""
+    name = f"{rule.kind} {rule.name}" if rule.kind in (*EVIDENCE_KINDS, "output") else rule.name
+    return f"{name} [{binding(rule)}]" if rule.instance else name
+
+
+def binding(rule: RuleResult) -> str:
+    return ", ".join([f"{binder} = {value}" for binder, value in rule.instance.items()])
+
+
+def unique_labels(labels: Iterable[str]) -> list[str]:
+    """Two instances can display alike; later ones get a number."""
+    taken: dict[str, None] = {}
+    repeats: Counter[str] = Counter()
+    for text in labels:
+        unique = text
+        while unique in taken:
+            repeats[text] += 1
+            unique = f"{text} #{repeats[text] + 1}"
+        taken[unique] = None
+    return list(taken)
+
+
+def place(rule: RuleResult | WaiverUse) -> str:
+    return f"{rule.source.file}:{rule.source.line}"
+
+
+def policy_name(result: Result) -> str:
+    policy = result.policy
+    return f"{policy.title} ({policy.package})" if policy.title else policy.package
+
+
+def by_rule(rules: Iterable[RuleResult]) -> list[list[RuleResult]]:
+    """The instances of each rule, in the policy's order."""
+    families: dict[tuple[str, str, str], list[RuleResult]] = {}
+    for rule in rules:
+        families.setdefault((rule.kind, rule.name, rule.source.file), []).append(rule)
+    return list(families.values())
+
+
+def worst_first(rules: Iterable[RuleResult]) -> list[RuleResult]:
+    return sorted(rules, key=lambda rule: -rule.status.severity)
+
+
+def tally(rules: Iterable[RuleResult]) -> str:
+    counts = Counter(rule.status for rule in rules)
+    return ", ".join(f"{counts[status]:,} {said}" for status, said in _SAID.items() if counts[status])
+
+
+def decided_thresholds(result: Result) -> list[RuleResult]:
+    return [rule for rule in result.rules if rule.kind == "threshold" and rule.status in DECIDED]
+
+
+def _names(rules: Sequence[RuleResult], status: Status) -> str:
+    return listed(list(dict.fromkeys(rule.name for rule in rules if rule.status is status)), 4)
+
+
+def verdict_sentence(result: Result) -> str:
+    decided = decided_thresholds(result)
+    checks = plural(len(decided), "threshold check")
+    if result.outcome is Outcome.ERROR:
+        faulty = _names(result.rules, Status.ERROR)
+        return f"No verdict can be given: there is an error in {faulty or 'the evaluation'}."
+    if result.outcome is Outcome.INSUFFICIENT_DATA:
+        short = _names(result.rules, Status.INSUFFICIENT_DATA) or _names(result.rules, Status.BLOCKED)
+        return f"There is not enough data to decide {short or 'the policy'}. This is not a pass."
+    if result.outcome is Outcome.FAIL:
+        failed = sum(rule.status is Status.FAIL for rule in decided)
+        return f"The policy is not met: {failed:,} of {checks} failed ({_names(decided, Status.FAIL)})."
+    if not decided:
+        return "No rule blocks, but no threshold was decided: this result reports and does not approve."
+    if waived := sum(rule.status is Status.WAIVED for rule in decided):
+        return f"The policy is met only by waiver: {waived:,} of {checks} would otherwise fail."
+    return f"The policy is met: {checks} decided, and none failed."
+
+
+def validity(result: Result) -> str:
+    until = f", valid until {result.expires_at}" if result.expires_at else ""
+    return f"Evaluated at {result.evaluated_at}{until}."
+
+
+def notices(result: Result) -> list[str]:
+    """What a reader must know about how this result was made."""
+    said = []
+    if result.clock == "fixed":
+        said.append("The clock was fixed with --now, so this result is never signed.")
+    if result.redacted:
+        said.append("Redacted: offending rows and the rates of suppressed groups are withheld.")
+    return said
+
+
+def waiver_text(waiver: WaiverUse) -> str:
+    scope = f"{waiver.rule} when {waiver.when}" if waiver.when else waiver.rule
+    if waiver.expired:
+        return f"{scope}: expired at {waiver.until}. {waiver.because}"
+    use = f"applied to {plural(waiver.applied, 'instance')}" if waiver.applied else "not needed"
+    return f"{scope}: until {waiver.until}, {use}. {waiver.because}"
+
+
+def gist(rule: RuleResult) -> str:
+    """One line on an instance: its reason, or for a pass, what it compared."""
+    if rule.reason or rule.kind != "threshold":
+        return rule.reason
+    said = [comparison.message for line in rule.lines for comparison in line.comparisons]
+    return said[0] if len(said) == 1 else ""

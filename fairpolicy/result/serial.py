@@ -1,0 +1,131 @@
+"""A result as JSON: the bytes that are stored, signed and replayed."""
+
+from __future__ import annotations
+
+import json
+import math
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from fairpolicy.core.errors import EvidenceError
+from fairpolicy.core.status import Outcome
+from fairpolicy.core.text import quoted
+from fairpolicy.result.codec import Misfit, decoder, encoder
+from fairpolicy.result.model import SCHEMA_VERSION, Result
+
+SCHEMA_PATH = Path(__file__).with_name(f"{SCHEMA_VERSION}.schema.json")
+
+_compact = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode
+
+
+def to_plain(record: Any) -> dict[str, Any]:
+    """A result, or any record inside one, with named fields."""
+    convert = encoder(type(record))
+    assert convert is not None
+    plain: dict[str, Any] = convert(record)
+    return plain
+
+
+def to_bytes(result: Result) -> bytes:
+    """ASCII JSON with one line for each field, input, output, rule and query."""
+    fields = {"schema_version": None, **to_plain(result)}
+    lines = ",\n".join(f' "{name}": {_spread(value)}' for name, value in fields.items())
+    return f"{{\n{lines}\n}}\n".encode("ascii")
+
+
+def _spread(value: Any) -> str:
+    if isinstance(value, dict) and value:
+        members = (f"{_compact(name)}: {_compact(member)}" for name, member in value.items())
+        return "{\n  " + ",\n  ".join(members) + "\n }"
+    if isinstance(value, list | tuple) and value:
+        return "[\n  " + ",\n  ".join(map(_compact, value)) + "\n ]"
+    return _compact(value)
+
+
+def parse_object(data: bytes, shown: str) -> dict[str, Any]:
+    """A JSON object that can be read in only one way: no repeated key, no NaN."""
+    try:
+        plain = json.loads(data, object_pairs_hook=_object, parse_float=_finite, parse_constant=_finite)
+    except json.JSONDecodeError as error:
+        problem = f"line {error.lineno} is not JSON ({error.msg})" if data.strip() else "it is empty"
+    except UnicodeDecodeError:
+        problem = "it is not JSON text"
+    except RecursionError:
+        problem = "it is nested too deeply"
+    except ValueError as error:
+        problem = str(error)
+    else:
+        if isinstance(plain, dict):
+            return plain
+        problem = "it is not a JSON object"
+    raise EvidenceError(f"cannot read {shown}: {problem}. Use the file as fairpolicy wrote it.")
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) != len(pairs):
+        repeated = next(name for name, _ in pairs if members.pop(name, members) is members)
+        raise ValueError(f"the key {quoted(repeated)} is repeated")
+    return members
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{quoted(text)} is not a finite number")
+    return number
+
+
+def from_bytes(data: bytes, shown: str) -> Result:
+    return from_plain(parse_object(data, shown), shown)
+
+
+def from_plain(plain: dict[str, Any], shown: str) -> Result:
+    """Raises EvidenceError for anything but a whole, consistent result."""
+    if (version := plain.get("schema_version")) != SCHEMA_VERSION:
+        raise EvidenceError(f"{shown} is not a {SCHEMA_VERSION} result: {_other_format(version)}")
+    try:
+        result: Result = decoder(Result)(plain)
+        _check_consistency(result)
+    except Misfit as misfit:
+        raise EvidenceError(
+            f"{shown} is not a whole {SCHEMA_VERSION} result: {misfit.place.lstrip('.') or 'it'} "
+            f"{misfit.problem}. Use the file as fairpolicy wrote it."
+        ) from None
+    return result
+
+
+def _other_format(version: object) -> str:
+    if not isinstance(version, str):
+        return "it has no schema_version. `fairpolicy eval --out FILE` writes a result."
+    if version.startswith("fairpolicy.result."):
+        return f"it is {quoted(version)}. Upgrade fairpolicy to read it."
+    if version.startswith("aidefend.fairness_evaluation."):
+        return "it is the gate's summary. The gate's result is fairness-trace.json, beside it."
+    return f"it is {quoted(version)}. `fairpolicy eval --out FILE` writes a result."
+
+
+def read_time(text: object) -> datetime | None:
+    """An RFC 3339 time, or None for anything else, a time without a zone included."""
+    try:
+        time = datetime.fromisoformat(text) if isinstance(text, str) else None
+    except ValueError:
+        return None
+    return time if time and time.tzinfo else None
+
+
+def _check_consistency(result: Result) -> None:
+    for name, time in (("evaluated_at", result.evaluated_at), ("expires_at", result.expires_at)):
+        if time is not None and read_time(time) is None:
+            raise Misfit("should be a time with a zone").inside(name)
+    if result.outcome is Outcome.PASS and not result.rules:
+        raise Misfit("is PASS, but there are no rules").inside("outcome")
+    for position, rule in enumerate(result.rules):
+        if result.outcome is Outcome.PASS and rule.status.blocks:
+            raise Misfit(f"is PASS, but {quoted(rule.name)} is {rule.status}").inside("outcome")
+        if not all(0 <= query < len(result.queries) for query in rule.queries):
+            raise Misfit("names a query that is not there").inside(f"rules[{position}]")
+        for line in rule.lines:
+            for comparison in line.comparisons:
+                if not all(0 <= side < len(line.operands) for side in (comparison.left, comparison.right)):
+                    raise Misfit("compares an operand that is not there").inside(f"rules[{position}]")
