@@ -24,3 +24,9 @@ CELL_DIGITS = 36
 PRODUCT_PLACES = 18
 
 WITNESSES = 5
+
+REQUEST_BYTES = 64 * MIB
+BATCH_ROWS = 100_000
+NAME_CHARACTERS = 500  # of an agent, a client reference, or a run's label or data source
+SCREEN_SECONDS = 300
+WAITING_SCREENS = 32
