@@ -1,0 +1,41 @@
+"""Check that a key signed a file, offline. Exits 0 if it did and 4 if not.
+
+This says nothing of what the file holds. To promote only on a PASS, use fairpolicy admit.
+
+  fairpolicy verify plan.json --key keys/release.pub
+"""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from fairpolicy.core.files import open_regular
+from fairpolicy.core.text import printable
+from fairpolicy.signing.bundle import read_signature, verify
+from fairpolicy.signing.keys import load_public_key
+from fairpolicy.signing.transparency import load_trusted_root
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", type=Path, help="the signed file")
+    parser.add_argument("--key", required=True, help="the signer's public key: a file or env://NAME")
+    parser.add_argument(
+        "--bundle", metavar="SIG", type=Path, help="the signature, if not the .sig beside FILE"
+    )
+    parser.add_argument(
+        "--trusted-root",
+        metavar="FILE",
+        type=Path,
+        help="a Sigstore trusted root: require and check the signature's transparency-log entry",
+    )
+
+
+def run(options: argparse.Namespace) -> int:
+    key = load_public_key(options.key)
+    trusted_root = load_trusted_root(options.trusted_root) if options.trusted_root else None
+    open_regular(options.file, str(options.file)).close()  # a missing file is not an unsigned one
+    verify(read_signature(options.file, options.bundle), options.file, key, str(options.file), trusted_root)
+    print(printable(f"Verified {options.file}: signed by {key.shown} (fingerprint {key.fingerprint})."))
+    print(f"The transparency log was {'checked' if trusted_root else 'not checked'}.")
+    return 0

@@ -1,0 +1,1 @@
+"""Capture each file once, and check its path, form and schema."""

@@ -1,0 +1,145 @@
+"""Private copies of the evidence, so that the bytes that were hashed are the bytes that are evaluated."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import os
+import shutil
+import tempfile
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from io import FileIO
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from fairpolicy.core.errors import EvidenceError, ResourceError
+from fairpolicy.core.files import open_regular, too_large, unreadable
+from fairpolicy.core.limits import MIB
+
+
+class Snapshot(NamedTuple):
+    shown: str
+    sha256: str
+    size: int
+    copy: Path  # read-only, and with no suffix: take the format from `shown`
+
+    def read(self) -> bytes:
+        return self.copy.read_bytes()
+
+
+class Workspace:
+    """A private folder that lasts as long as the `with` block. Any thread may capture into it."""
+
+    folder: Path
+
+    def __init__(self, temp_dir: Path | None = None) -> None:
+        self._temp_dir = temp_dir
+        self._snapshots: dict[str, Snapshot] = {}
+        self._path_locks: dict[str, threading.Lock] = {}
+        self._names = itertools.count()
+        self._state = threading.Condition()
+        self._writers = 0
+        self._open = False
+
+    def __enter__(self) -> Self:
+        try:
+            self.folder = Path(tempfile.mkdtemp(prefix="fairpolicy-", dir=self._temp_dir)).absolute()
+        except OSError as error:
+            place = f" in {self._temp_dir}" if self._temp_dir else ""
+            cause = os.strerror(error.errno) if error.errno else "it is not usable"
+            raise ResourceError(
+                f"cannot make a temporary folder{place}: {cause}. Name a writable folder with --temp-dir."
+            ) from None
+        self._open = True
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            self._close()
+        except KeyboardInterrupt:
+            self._close()  # a second Ctrl-C must not leave the data behind
+            raise
+
+    def _close(self) -> None:
+        with self._state:
+            self._open = False
+            # A writer stops at its next chunk; one stuck on a dead mount holds only an unlinked file.
+            self._state.wait_for(lambda: self._writers == 0, timeout=2)
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def capture(self, path: Path, shown: str, limit: int | None = None) -> Snapshot:
+        """Copy and hash a file, once however often and however it is named."""
+        try:
+            identity = str(Path(os.path.realpath(path.parent), path.name))
+        except ValueError:
+            identity = str(path)  # opening it gives the message
+        with self._path_locks.setdefault(identity, threading.Lock()):
+            if identity not in self._snapshots:
+                with open_regular(path, shown, follow_link=False) as file:
+                    self._snapshots[identity] = self._store(_chunks(file, shown, limit), shown)
+        snapshot = self._snapshots[identity]
+        if limit is not None and snapshot.size > limit:
+            raise too_large(shown, limit)
+        if snapshot.size == 0:
+            raise EvidenceError(f"{shown} is empty. Check the step that writes it.")
+        return snapshot._replace(shown=shown)
+
+    def adopt(self, data: bytes, shown: str) -> Snapshot:
+        """Take bytes that are already in memory as if they were a file."""
+        return self._store([data], shown)
+
+    @contextmanager
+    def _writing(self, shown: str) -> Iterator[Path]:
+        with self._state:
+            self._require_open(shown)
+            self._writers += 1
+            copy = self.folder / f"copy-{next(self._names)}"
+        try:
+            yield copy
+        except BaseException:
+            copy.unlink(missing_ok=True)
+            raise
+        finally:
+            with self._state:
+                self._writers -= 1
+                self._state.notify_all()
+
+    def _require_open(self, shown: str) -> None:
+        if not self._open:
+            raise EvidenceError(f"reading {shown} was stopped, as the evaluation has ended.")
+
+    def _store(self, chunks: Iterable[bytes | memoryview], shown: str) -> Snapshot:
+        digest, size = hashlib.sha256(), 0
+        try:
+            with self._writing(shown) as copy:
+                with copy.open("xb") as file:
+                    for chunk in chunks:
+                        self._require_open(shown)
+                        digest.update(chunk)
+                        size += file.write(chunk)
+                if os.name == "posix":  # Windows cannot remove a read-only file
+                    copy.chmod(0o400)
+        except OSError as error:
+            raise ResourceError(
+                f"cannot copy {shown} to the temporary folder: {error.strerror}. "
+                "Free some disk space, or name another folder with --temp-dir."
+            ) from None
+        return Snapshot(shown, digest.hexdigest(), size, copy)
+
+
+def _chunks(file: FileIO, shown: str, limit: int | None) -> Iterator[memoryview]:
+    expected = os.fstat(file.fileno()).st_size
+    buffer, size = memoryview(bytearray(min(MIB, max(expected, 4096)))), 0
+    while True:
+        if limit is not None and max(size, expected) > limit:
+            raise too_large(shown, limit)
+        try:
+            count = file.readinto(buffer)
+        except OSError as error:
+            raise unreadable(shown, error) from None
+        if not count:
+            return
+        size += count
+        yield buffer[:count]

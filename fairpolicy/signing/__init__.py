@@ -1,0 +1,1 @@
+"""Keys, Sigstore bundles and attestations, all offline. The only user of cryptography."""

@@ -1,0 +1,144 @@
+"""Sigstore bundles: a signature over one file, in the forms that cosign writes and reads."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from fairpolicy.core.errors import EvidenceError, UsageError
+from fairpolicy.core.files import read_limited, remove, signature_path, write_atomically
+from fairpolicy.core.limits import KEY_BYTES
+from fairpolicy.signing.content import Content
+from fairpolicy.signing.encoding import compact_json, from_base64, malformed_as, to_base64
+from fairpolicy.signing.keys import PrivateKey, PublicKey
+
+if TYPE_CHECKING:
+    from fairpolicy.signing.transparency import TrustedRoot
+
+MEDIA_TYPE = "application/vnd.dev.sigstore.bundle.v0.3+json"
+HASH_NAMES = {"SHA2_256": "sha256", "SHA2_384": "sha384", "SHA2_512": "sha512"}
+
+
+class _Claim(NamedTuple):
+    """What a bundle says. None of it is trusted."""
+
+    fields: dict[str, Any]
+    signature: bytes
+    hash_name: str | None = None
+    digest: bytes = b""
+    hint: object = None
+
+
+def _hint(key: PublicKey) -> str:
+    return to_base64(bytes.fromhex(key.fingerprint))
+
+
+def wrap(key: PublicKey, body: dict[str, Any]) -> bytes:
+    """A bundle around a message signature or an envelope. cosign rejects any further field."""
+    material = {"publicKey": {"hint": _hint(key)}}
+    return compact_json({"mediaType": MEDIA_TYPE, "verificationMaterial": material, **body}) + b"\n"
+
+
+def sign(data: bytes | Path, key: PrivateKey) -> bytes:
+    content = Content(data)
+    digest = {"algorithm": "SHA2_256", "digest": to_base64(content.digest("sha256"))}
+    signature = to_base64(key.signature(content))
+    return wrap(key.public, {"messageSignature": {"messageDigest": digest, "signature": signature}})
+
+
+def _parse(bundle: bytes, shown: str) -> _Claim:
+    attestation = EvidenceError(
+        f"the signature of {shown} is an attestation about a file, not a signature over it. "
+        "Sign the file with fairpolicy sign or cosign sign-blob."
+    )
+    with malformed_as(
+        f"the signature of {shown} is not a Sigstore bundle, or is damaged. "
+        "Make one with fairpolicy sign or cosign sign-blob --bundle."
+    ):
+        fields = json.loads(bundle)
+        if "dsseEnvelope" in fields:
+            raise attestation
+        if "messageSignature" not in fields:
+            signature = from_base64(fields["base64Signature"])
+            if signature.startswith(b'{"payload'):
+                raise attestation
+            return _Claim(fields, signature)
+        message = fields["messageSignature"]
+        hint = fields.get("verificationMaterial", {}).get("publicKey", {}).get("hint")
+        claim = _Claim(fields, from_base64(message["signature"]), hint=hint)
+        if "messageDigest" not in message:
+            return claim
+        stated = message["messageDigest"]
+        return claim._replace(hash_name=HASH_NAMES[stated["algorithm"]], digest=from_base64(stated["digest"]))
+
+
+def _why_not(claim: _Claim, key: PublicKey, shown: str) -> str:
+    if claim.hint and claim.hint != _hint(key):
+        return (
+            f"{shown} was signed with another key than {key.shown}. Use the signer's key, or sign it again."
+        )
+    cause = (
+        "the signature is damaged or was made with another key"
+        if claim.hash_name
+        else "the file changed after it was signed, or it was signed with another key"
+    )
+    if not key.hashes and claim.hash_name != "sha256":
+        cause += ", or the scheme is Ed25519ph, which is not supported (use an ECDSA key)"
+    return f"the signature of {shown} does not verify with {key.shown}: {cause}. Sign it again."
+
+
+def verify(
+    bundle: bytes, content: bytes | Path, key: PublicKey, shown: str, trusted_root: TrustedRoot | None = None
+) -> None:
+    """Raise unless `key` signed the content, which messages call `shown`. No key is taken from the bundle."""
+    claim, signed = _parse(bundle, shown), Content(content, shown)
+    if claim.hash_name and signed.digest(claim.hash_name) != claim.digest:
+        raise EvidenceError(
+            f"{shown} changed after it was signed, or its signature is that of another file. "
+            "Restore the signed file, or sign it again."
+        )
+    if not key.signed(claim.signature, signed):
+        raise EvidenceError(_why_not(claim, key, shown))
+    if trusted_root is not None:
+        trusted_root.require_logged(claim.fields, claim.signature, signed, key)
+
+
+def read_signature(path: Path, bundle: Path | None = None) -> bytes:
+    """The bundle beside a file, or the one named."""
+    place = bundle or signature_path(path)
+    if bundle is None and not place.exists():
+        raise EvidenceError(f"{path} is not signed: there is no {place}. Fetch its signature, or sign it.")
+    return read_limited(place, KEY_BYTES)
+
+
+def require_own_signature_path(path: Path) -> None:
+    """Refuse to lose a signature: x.csv and x.json both keep theirs in x.sig."""
+    place = signature_path(path)
+    if not place.is_file():
+        return
+    try:
+        claim = _parse(read_limited(place, KEY_BYTES), str(path))
+        owners = [
+            other
+            for other in sorted(place.parent.iterdir())
+            if claim.hash_name
+            and signature_path(other) == place
+            and other.name != path.name
+            and other.is_file()
+            and Content(other).digest(claim.hash_name) == claim.digest
+        ]
+        if not owners or (path.is_file() and Content(path).digest(claim.hash_name or "") == claim.digest):
+            return
+    except (EvidenceError, OSError):
+        return
+    raise UsageError(f"{place} is the signature of {owners[0]}, and would be lost. Give {path} another name.")
+
+
+def write_signed(path: Path, data: bytes, key: PrivateKey | None) -> None:
+    """Write a file and, given a key, its signature. An earlier signature never outlives its file."""
+    require_own_signature_path(path)
+    remove(signature_path(path))
+    write_atomically(path, data)
+    if key is not None:
+        write_atomically(signature_path(path), sign(data, key))
