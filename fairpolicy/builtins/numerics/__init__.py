@@ -1,0 +1,1 @@
+"""Irrational functions of exact numbers, with the same digits on every platform."""

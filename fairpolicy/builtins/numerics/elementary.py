@@ -1,0 +1,27 @@
+"""Square roots and logarithms: exact where the answer is rational."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from functools import lru_cache
+from math import isqrt
+
+from fairpolicy.builtins.numerics.precision import WORKING, Exact, to_decimal, to_result
+
+
+def sqrt(x: Exact) -> Fraction:
+    if x < 0:
+        raise ValueError("a negative number has no square root")
+    top, bottom = isqrt(x.numerator), isqrt(x.denominator)
+    if top * top == x.numerator and bottom * bottom == x.denominator:
+        return Fraction(top, bottom)
+    return to_result(WORKING.sqrt(to_decimal(x)))
+
+
+@lru_cache(maxsize=4096)
+def log2(x: Exact) -> Fraction:
+    if x <= 0:
+        raise ValueError("only a number above 0 has a logarithm")
+    if x.numerator.bit_count() == x.denominator.bit_count() == 1:
+        return Fraction(x.numerator.bit_length() - x.denominator.bit_length())
+    return to_result(WORKING.divide(WORKING.ln(to_decimal(x)), WORKING.ln(2)))
