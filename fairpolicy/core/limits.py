@@ -31,3 +31,6 @@ BATCH_ROWS = 100_000
 NAME_CHARACTERS = 500  # of an agent, a client reference, or a run's label or data source
 SCREEN_SECONDS = 300
 WAITING_SCREENS = 32
+
+RESULT_BYTES = 1024 * MIB  # a stored result
+PACK_MEMBERS = 10_000
