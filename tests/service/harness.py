@@ -1,0 +1,147 @@
+"""A real server and a local issuer, on loopback."""
+
+import json
+import subprocess
+import sys
+import threading
+import time
+from contextlib import closing, contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import httpx
+import jwt
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from fairpolicy.service import api_keys
+from fairpolicy.service.database import Database
+
+DECISIONS = "/api/v1/decisions"
+SCREEN = "/api/v1/vishwas/declared-screen"
+RUNS = "/api/v1/vishwas/predeploy-runs"
+
+
+class LocalIssuer:
+    name, audience, role = "https://issuer.example", "fairpolicy", "governance"
+
+    def __init__(self, key_id="one", key=None, algorithm="ES256"):
+        self.key_id, self.algorithm = key_id, algorithm
+        self.key = key or ec.generate_private_key(ec.SECP256R1())
+
+    @property
+    def jwk(self):
+        public = jwt.get_algorithm_by_name(self.algorithm).to_jwk(self.key.public_key(), as_dict=True)
+        return public | {"kid": self.key_id}
+
+    def claims(self, **changes):
+        claims = {"iss": self.name, "aud": self.audience, "sub": "account-7", "roles": [self.role]}
+        claims |= {"exp": int(time.time()) + 3600} | changes
+        return {name: value for name, value in claims.items() if value is not None}
+
+    def token(self, **changes):
+        return jwt.encode(self.claims(**changes), self.key, self.algorithm, {"kid": self.key_id})
+
+    def options(self, jwks):
+        values = {"issuer": self.name, "audience": self.audience, "role": self.role, "jwks": jwks}
+        return [f"--oidc-{name}={value}" for name, value in values.items()]
+
+
+def jwks(*issuers):
+    return json.dumps({"keys": [issuer.jwk for issuer in issuers]}).encode()
+
+
+@contextmanager
+def answering(respond):
+    """The URL of a server on which `respond(body)` gives each status, body and, if it likes, headers."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            answer = respond(self.rfile.read(int(self.headers.get("Content-Length", 0))))
+            if answer is None:
+                return
+            status, body, *headers = answer
+            self.send_response(status)
+            for header in [("Content-Length", len(body)), *headers]:
+                self.send_header(*header)
+            self.end_headers()
+            self.wfile.write(body)
+
+        do_POST = do_GET
+
+        def log_message(self, *arguments):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+class Server:
+    def __init__(self, folder, *arguments):
+        self.data, self.log = folder / "data", folder / "service.log"
+        self.key = self.new_key("record", "read")
+        command = [sys.executable, "-m", "fairpolicy", "serve", "--port=0", f"--data={self.data}", *arguments]
+        with self.log.open("ab") as log:
+            self.process = subprocess.Popen(
+                command, stdout=subprocess.PIPE, stderr=log, text=True, cwd=folder
+            )
+        line = self.process.stdout.readline()
+        assert line.startswith("Listening on http://127.0.0.1:"), self.log.read_text()
+        self.url = line.split()[-1]
+        self.http = httpx.Client(base_url=self.url, timeout=120, trust_env=False)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        self.http.close()
+        self.process.terminate()
+        self.process.communicate(timeout=60)
+
+    def new_key(self, *scopes, expires_at=None):
+        with closing(Database(self.data)) as database:
+            return api_keys.create(database, scopes, expires_at=expires_at)[1]
+
+    def send(self, method, path, token, **options):
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        return self.http.request(method, path, headers=headers, **options)
+
+    def get(self, path, **params):
+        return self.send("GET", path, self.key, params=params)
+
+    def record(self, body):
+        return self.send(
+            "POST", DECISIONS, self.key, **{"content" if isinstance(body, bytes) else "json": body}
+        )
+
+    def screen(self, **params):
+        return self.get(SCREEN, **params).raise_for_status().json()
+
+
+def decision(agent_id, client_ref, approved=True, time=None, **declared):
+    return {
+        "agent_id": agent_id,
+        "client_ref": str(client_ref),
+        "decision": "approve" if approved else "deny",
+        "context": {"declared": declared},
+        "time": time,
+    }
+
+
+def people(attribute, **groups):
+    """Rows of a pre-deploy run, from each group's approved and total."""
+    return [
+        {"declared": {attribute: group}, "approved": person < approved}
+        for group, (approved, total) in groups.items()
+        for person in range(total)
+    ]
+
+
+def decisions_of(agent_id, rows):
+    return [decision(agent_id, number, row["approved"], **row["declared"]) for number, row in enumerate(rows)]
+
+
+def new_run(rows, agent_id="loans"):
+    return {"agent_id": agent_id, "label": "candidate 3", "data_source": "synthetic holdout", "rows": rows}
