@@ -50,7 +50,7 @@ def _upper_tail(x: Decimal) -> Decimal:
 
 def normal_cdf(x: Exact) -> Fraction:
     with localcontext(WORKING):
-        tail = _upper_tail(to_decimal(abs(x)))
+        tail = _upper_tail(abs(to_decimal(x)))
         return to_probability(tail if x < 0 else 1 - tail)
 
 

@@ -1,0 +1,116 @@
+"""What the shipped packages are, and what a policy asks of the person who runs it."""
+
+from __future__ import annotations
+
+import re
+
+from fairpolicy.check.library import Library
+from fairpolicy.check.policy import Policy, annotated
+from fairpolicy.core.source import Span
+from fairpolicy.report.grids import Grid
+from fairpolicy.report.layout import Page
+from fairpolicy.syntax import tree
+from fairpolicy.syntax.parser import comment_above, parse
+
+Entry = tuple[str, str]  # a heading line, and what is said of it
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _about(span: Span) -> str:
+    return _one_line(comment_above(span))
+
+
+def _summary(package: tree.Package) -> str:
+    titles = annotated(package.annotations, "title")
+    return titles[0] if titles else re.split(r"\.(?: |$)", _about(package.span))[0]
+
+
+def list_shipped(page: Page) -> None:
+    library = Library(None)
+    policies: list[Entry] = []
+    libraries: list[Entry] = []
+    for source in filter(None, map(library.shipped_source, library.shipped_packages())):
+        module, _ = parse(source)
+        if module.package:
+            has_rules = any(isinstance(each, tree.Rule | tree.Include) for each in module.declarations)
+            (policies if has_rules else libraries).append(
+                (module.package.name.text, _summary(module.package))
+            )
+    for title, rows in (("Policies", policies), ("Libraries, to import", libraries)):
+        page.heading(title)
+        page.grid(Grid(title, (), rows), 2)
+    page.blank()
+    page.prose("`fairpolicy policies NAME` gives the inputs and parameters of one.", 0)
+
+
+def _input(evidence: tree.Evidence) -> Entry:
+    place = f", from {_one_line(evidence.path.span.text)}" if evidence.path else ""
+    about = _about(evidence.span) or " ".join(annotated(evidence.annotations, "title"))
+    return f"{evidence.name.text}: {evidence.kind}{place}", about
+
+
+def _parameter(policy: Policy, parameter: tree.Parameter) -> Entry:
+    heading = f"{parameter.name.text}: {_one_line(parameter.type.span.text)}"
+    if fixed := policy.fixed.get(parameter.name.text):
+        heading += f" := {_one_line(fixed.value.span.text)}  (fixed)"
+    elif parameter.default:
+        heading += f" := {_one_line(parameter.default.span.text)}"
+    elif _is_required(policy, parameter):
+        heading += "  (required)"
+    return heading, _about(parameter.span)
+
+
+def _is_required(policy: Policy, parameter: tree.Parameter) -> bool:
+    is_optional = isinstance(parameter.type, tree.OptionalType)
+    return not (parameter.default or is_optional or parameter.name.text in policy.fixed)
+
+
+def _rule(rule: tree.Rule) -> Entry:
+    return f"{rule.kind} {rule.name.text}", " ".join(annotated(rule.annotations, "title")) or _about(
+        rule.span
+    )
+
+
+def _function(function: tree.Function) -> Entry:
+    arguments = ", ".join(argument.span.text for argument in function.arguments)
+    return f"{function.name.text}({arguments})", _about(function.span)
+
+
+def _command(policy: Policy) -> str:
+    """The shortest command that runs it."""
+    words = ["fairpolicy eval", policy.package if policy.source.shipped else policy.source.shown]
+    words += [
+        f"--input {name}=FILE" for name, each in policy.evidence.items() if not (each.path or each.when)
+    ]
+    words += [f"--set {name}=VALUE" for name, each in policy.parameters.items() if _is_required(policy, each)]
+    return " ".join(words)
+
+
+def describe(page: Page, policy: Policy) -> None:
+    page.heading(f"{policy.package}: {policy.title}" if policy.title else policy.package)
+    if (package := policy.scope.module.package) and (about := _about(package.span)):
+        page.prose(about, 0)
+    if policy.rules:
+        page.blank()
+        page.line(_command(policy), 2)
+    sections = {
+        "Inputs (--input NAME=FILE)": [_input(each) for each in policy.evidence.values()],
+        "Parameters (--set NAME=VALUE)": [_parameter(policy, each) for each in policy.parameters.values()],
+        "Rules": [_rule(each) for each in policy.rules.values()],
+        "Outputs": [(name, _about(each.span)) for name, each in policy.outputs.items()],
+        "Functions": [] if policy.rules else [_function(each) for each in policy.declared(tree.Function)],
+    }
+    for title, entries in sections.items():
+        if entries:
+            page.heading(title)
+        for heading, text in entries:
+            page.line(heading, 2)
+            if text:
+                page.prose(text, 6, "dim")
+    if policy.caveats:
+        page.heading("Caveats")
+    for caveat in policy.caveats:
+        page.prose(caveat, 2, bullet="- ")
