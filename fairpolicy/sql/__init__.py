@@ -1,0 +1,1 @@
+"""Load tables into DuckDB and query them. The only user of duckdb."""

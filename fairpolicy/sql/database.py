@@ -1,0 +1,193 @@
+"""A sandboxed DuckDB that can be interrupted, and that says which setting to change when it runs out."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import duckdb
+
+from fairpolicy.core.errors import FairpolicyError, ResourceError
+from fairpolicy.core.resources import Resources
+from fairpolicy.sql.quoting import literal, path_literal
+
+Row = tuple[Any, ...]
+Cursor = duckdb.DuckDBPyConnection
+T = TypeVar("T")
+
+_POLL_SECONDS = 0.1
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_PROGRESS = {"enable_progress_bar_print": "false", "progress_bar_time": "0", "enable_progress_bar": "true"}
+DISK_FULL = "the disk that holds temporary files is full. Point --temp-dir at a larger one."
+
+
+class Overflow(FairpolicyError):
+    """A sum or product of cells does not fit in 38 digits."""
+
+
+class QueryError(FairpolicyError):
+    """DuckDB refused a statement. The message may hold cells."""
+
+
+class Database:
+    """Reads and spills only inside `folder`. Queries may run from several threads at once."""
+
+    def __init__(self, folder: Path, resources: Resources) -> None:
+        self.folder = folder
+        self._progress = resources.progress
+        self._state = threading.Condition()
+        self._running: set[Cursor] = set()
+        self._names: set[str] = set()
+        self._stopped = False
+        self.large_work = threading.Lock()  # held by work that uses every core and much memory
+        config: dict[str, Any] = {
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "allow_community_extensions": False,
+            "allow_persistent_secrets": False,
+            "python_enable_replacements": False,
+            "enable_external_file_cache": False,
+            "temp_directory": str(folder / "spill"),
+        }
+        if resources.threads:
+            config["threads"] = resources.threads
+        if memory := resources.memory_limit or _default_memory():
+            config["memory_limit"] = f"{memory}B"
+        inside = str(folder) + os.sep
+        with self._translated():
+            self._connection = duckdb.connect(config=config)
+            self._connection.execute(
+                f"SET allowed_directories = [{literal(inside)}, {path_literal(inside)}];"
+                f"SET allowed_configs = [{', '.join(map(literal, _PROGRESS))}];"
+                "SET enable_external_access = false; SET lock_configuration = true"
+            )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.interrupt()
+        self._connection.close()
+
+    def interrupt(self) -> None:
+        """Stop every running query, and refuse new ones: their callers get KeyboardInterrupt."""
+        with self._state:
+            self._stopped = True
+            while self._running:
+                for cursor in self._running:
+                    cursor.interrupt()
+                self._state.wait(0.02)
+
+    def tick(self, doing: str, share: float | None = None) -> None:
+        """Report progress, and stop the calling thread if the database was interrupted."""
+        if self._stopped:
+            raise KeyboardInterrupt
+        if self._progress:
+            self._progress(doing, share)
+
+    def reserve(self, name: str) -> tuple[str, int]:
+        """A name that no other table has, and a number for its private files."""
+        with self._state:
+            unique, copies = name, 1
+            while unique.lower() in self._names:
+                unique = f"{name}#{(copies := copies + 1)}"
+            self._names.add(unique.lower())
+            return unique, len(self._names)
+
+    def query(self, sql: str, doing: str = "Counting") -> list[Row]:
+        return self.run(lambda cursor: cursor.execute(sql).fetchall(), doing)
+
+    def run(self, work: Callable[[Cursor], T], doing: str = "Counting") -> T:
+        """Do `work` with a cursor of its own on a worker thread, since a long query ignores Ctrl-C."""
+        results: list[T] = []
+        failures: list[BaseException] = []
+        done = threading.Event()
+
+        def perform() -> None:
+            try:
+                with self._translated(), self._in_use(cursor):
+                    if self._progress:
+                        cursor.execute("".join(f"SET {name} = {value};" for name, value in _PROGRESS.items()))
+                    results.append(work(cursor))
+            except BaseException as failure:
+                failures.append(failure)
+            done.set()
+
+        with self._state:
+            if self._stopped:
+                raise KeyboardInterrupt
+            cursor = self._connection.cursor()
+        try:
+            threading.Thread(target=perform, daemon=True).start()
+            while not done.wait(_POLL_SECONDS):
+                self.tick(doing, self._share(cursor))
+        except BaseException:
+            self.interrupt()
+            raise
+        if failures:
+            raise failures[0]
+        return results[0]
+
+    @contextmanager
+    def _in_use(self, cursor: Cursor) -> Iterator[None]:
+        with self._state:
+            if self._stopped:
+                raise KeyboardInterrupt
+            self._running.add(cursor)
+        try:
+            yield
+        finally:
+            with self._state:
+                self._running.discard(cursor)
+                cursor.close()
+                self._state.notify_all()
+
+    def _share(self, cursor: Cursor) -> float | None:
+        with self._state:
+            percent = cursor.query_progress() if self._progress and cursor in self._running else -1
+        return percent / 100 if percent >= 0 else None
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except duckdb.Error as error:
+            raise self._translation(error) from None
+
+    def _translation(self, error: duckdb.Error) -> BaseException:
+        text = str(error).replace(str(self.folder), "")
+        first_line = text.partition("\n")[0].lower()
+        if self._stopped or isinstance(error, duckdb.InterruptException):
+            return KeyboardInterrupt()
+        if any(sign in text for sign in ("No space left", "quota exceeded", "max_temp_directory_size")):
+            return ResourceError(DISK_FULL)
+        if isinstance(error, duckdb.OutOfMemoryException) or "bad_alloc" in first_line:
+            return ResourceError("out of memory. Raise --memory-limit, or lower --threads.")
+        if isinstance(error, duckdb.IOException) and "could not write" in first_line:
+            return ResourceError("temporary files cannot be written. Point --temp-dir at another disk.")
+        arithmetic = duckdb.OutOfRangeException | duckdb.ConversionException | duckdb.InvalidInputException
+        if isinstance(error, arithmetic) and ("overflow" in first_line or "out of range" in first_line):
+            return Overflow(
+                "a sum or product of cells overflows 38 digits. Use smaller units or fewer places."
+            )
+        return QueryError(text)
+
+
+def _default_memory() -> int | None:
+    """Half of any cap on this process, which leaves room for Python and for DuckDB's own overhead."""
+    caps = []
+    for name in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):
+            caps.append(int(Path(name).read_bytes()))
+    if sys.platform != "win32":
+        import resource
+
+        caps += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
+        machine = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+        caps = [cap for cap in caps if 0 < cap < machine]
+    return min(caps) // 2 if caps else None

@@ -1,0 +1,260 @@
+"""Load a table: parse it once, reduce it to counts of its distinct cells, and type those."""
+
+from __future__ import annotations
+
+import errno
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from fairpolicy.core import limits
+from fairpolicy.core.columns import ColumnFacts, ColumnSpec, Finding, TableFacts, TableSpec, Witness
+from fairpolicy.core.errors import ResourceError
+from fairpolicy.core.text import plural
+from fairpolicy.evidence.workspace import Snapshot
+from fairpolicy.sql.database import DISK_FULL, Database, QueryError
+from fairpolicy.sql.opening import open_source
+from fairpolicy.sql.quoting import identifier, path_literal
+from fairpolicy.sql.read_numbers import read_number, read_time
+from fairpolicy.sql.read_text import read_choice, read_key, read_text, squeezed
+from fairpolicy.sql.sources import cell
+from fairpolicy.sql.stage import ORDINAL, WEIGHT, Fault, Lookup, Reading, Stage, about, caseless
+from fairpolicy.tables.header import used
+from fairpolicy.tables.origin import Origin
+
+_READERS: dict[str, Callable[[Stage, ColumnSpec], Reading]] = {
+    "key": read_key,
+    "text": read_text,
+    "one_of": read_choice,
+    "binary": read_choice,
+    "number": read_number,
+    "repeat": read_number,
+    "time": read_time,
+}
+_MOST_STORED = 5_000_000  # records of a keyless table; the rows of a larger one are a view of its file
+
+
+def load_table(database: Database, spec: TableSpec, source: Snapshot | object, shown: str) -> LoadedTable:
+    """Raises EvidenceError if the table cannot be read at all; bad cells and keys are among its facts."""
+    name, number = database.reserve(caseless(spec.name))
+    path = source.copy if isinstance(source, Snapshot) else Path()
+    scratch = database.folder / f"table-{number}.regular"
+    origin = Origin(path, shown, spec, scratch, lambda: database.tick(f"Reading {shown}"))
+    with explained(origin):
+        opened, sha256 = open_source(database, origin, source, name)
+        return LoadedTable(Stage(database, origin, opened, name), sha256)
+
+
+@contextmanager
+def explained(origin: Origin) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise ResourceError(DISK_FULL) from None
+        raise origin.refusal(f"cannot be read: {error.strerror}.") from None
+    except QueryError as error:
+        # DuckDB's own words may quote cells.
+        raise origin.refusal("the data is damaged or cut short. Export or copy it again.") from error
+
+
+class LoadedTable:
+    """A table in the database, as two relations with the same columns and a weight "#n".
+
+    `cube` has no key, and one row for many like records. `rows()` has one row for each record, with its
+    key and its ordinal "#row", from 1. A keyed table's rows are stored in key order, so that tables
+    with the same keys can be joined by position. Records whose repeat count is 0 are in neither.
+    """
+
+    def __init__(self, stage: Stage, sha256: str) -> None:
+        self.stage, self.sha256 = stage, sha256
+        self.cube = stage.relation()
+        self._rows: str | None = None
+        self._rows_lock = threading.Lock()
+        spec = stage.spec
+        spelt = Counter(column.name.lower() for column in spec.columns)
+        self._names = {
+            c.name: caseless(c.name) if spelt[c.name.lower()] > 1 else c.name for c in spec.columns
+        }
+        self._others = [column for column in spec.columns if column is not spec.key]
+        with stage.database.large_work:
+            self._parse()
+            self._readings = {column.name: _READERS[column.kind](stage, column) for column in spec.columns}
+            errors = (*stage.source.errors, *self._errors())
+            stage.build(f"CREATE TABLE {self.cube} AS\n{self._typed(self._others, stage.cells, WEIGHT)}")
+            key_faults = tuple(self._key_faults(spec.key)) if spec.key else ()
+            stage.build(f"DROP TABLE {stage.cells}" + (f"; DROP TABLE {stage.records}" if spec.key else ""))
+        rows, columns = self._measure()
+        notes = tuple(self._notes(rows, columns))
+        self.facts = TableFacts(spec, stage.source.header, rows, columns, notes, errors, key_faults)
+
+    def column(self, name: str) -> str:
+        return identifier(self._names[name])
+
+    def folded(self, name: str) -> str:
+        """The column as core.text.fold gives it, where text is compared leniently."""
+        return identifier(self._names[name] + ("#folded" if self._readings[name].folded else ""))
+
+    def as_written(self, name: str) -> str:
+        """The tidied cell, before its spellings were merged."""
+        return identifier(self._names[name] + ("#written" if self._readings[name].written else ""))
+
+    def lines(self, ordinals: Sequence[int]) -> list[int | None]:
+        return self.stage.source.lines(ordinals)
+
+    def rows(self) -> str:
+        with self._rows_lock:
+            if self._rows is None:
+                stage, key = self.stage, self.stage.spec.key
+                kind = "TABLE" if key or stage.source.records <= _MOST_STORED else "VIEW"
+                select = self._typed(stage.spec.columns, self._numbered(), "1", ORDINAL)
+                order = f"\nORDER BY {self.column(key.name)}" if key else ""
+                stage.build(f"CREATE {kind} {stage.relation('rows')} AS\n{select}{order}")
+                self._rows = stage.relation("rows")
+            return self._rows
+
+    @property
+    def statements(self) -> list[str]:
+        stage = self.stage
+        texts = [step.in_short() if isinstance(step, Lookup) else step for step in stage.steps]
+        if private := stage.source.path:
+            stable = stage.origin.shown + ("" if private == stage.origin.path else " (as plain CSV)")
+            texts[0] = texts[0].replace(path_literal(private), path_literal(stable))
+        return texts
+
+    def _texts(self, positions: Sequence[int]) -> list[str]:
+        texts = self.stage.source.texts
+        return [f"{texts[p]} AS {cell(p)}" if p in texts else cell(p) for p in positions]
+
+    def _parse(self) -> None:
+        stage, source = self.stage, self.stage.source
+        stage.build(f"CREATE VIEW {stage.file} AS\n{source.select}")
+        places = sorted({p for column in self._others for p in source.positions[column.header]})
+        counted = ", ".join([*map(cell, places), f"count(*) AS {WEIGHT}"])
+        if stage.spec.key:
+            texts = ", ".join(self._texts(used(source.positions)))
+            stage.build(f"CREATE TABLE {stage.records} AS SELECT {texts} FROM {stage.file}")
+        select = f"SELECT {counted} FROM {stage.records if stage.spec.key else stage.file} GROUP BY ALL"
+        if source.texts and not stage.spec.key:
+            select = f"SELECT {', '.join([*self._texts(places), WEIGHT])} FROM ({select})"
+        stage.build(f"CREATE TABLE {stage.cells} AS\n{select}")
+        [(parsed,)] = stage.query(f"SELECT coalesce(sum({WEIGHT}), 0) FROM {stage.cells}")
+        if parsed != source.records:
+            raise stage.origin.refusal(
+                f"it holds {plural(source.records, 'record')}, but {parsed:,} were parsed. Export it again."
+            )
+
+    def _numbered(self) -> str:
+        stage = self.stage
+        if stage.spec.key:
+            return f"(SELECT *, rowid + 1 AS {ORDINAL} FROM {stage.records})"
+        texts = ", ".join(self._texts(used(stage.source.positions)))
+        return f"(SELECT {texts}, row_number() OVER () AS {ORDINAL} FROM {stage.file})"
+
+    def _typed(self, columns: Sequence[ColumnSpec], relation: str, weight: str, *extra: str) -> str:
+        items, joins = [], ""
+        for column in columns:
+            reading = self._readings[column.name]
+            items.append(f"{reading.value} AS {self.column(column.name)}")
+            if reading.folded:
+                items.append(f"{reading.folded} AS {self.folded(column.name)}")
+            if reading.written:
+                items.append(f"{reading.written} AS {self.as_written(column.name)}")
+            if column.kind == "repeat":
+                weight = f"{weight} * {reading.value}"
+            joins += reading.joins
+        items += [*extra, f"CAST({weight} AS BIGINT) AS {WEIGHT}"]
+        select = "SELECT\n  " + ",\n  ".join(items) + f"\nFROM {relation}{joins}"
+        # With no columns to group by, an empty file still gives one count.
+        may_be_zero = not columns or any(column.kind == "repeat" for column in columns)
+        return f"FROM ({select})\nWHERE {WEIGHT} > 0" if may_be_zero else select
+
+    def _errors(self) -> Iterator[Finding]:
+        stage, key = self.stage, self.stage.spec.key
+        for column in stage.spec.columns:
+            reading = self._readings[column.name]
+            first, *copies = map(cell, stage.source.positions[column.header])
+            faults = list(reading.faults)
+            if copies:
+                differ = " OR ".join(
+                    f"lower({squeezed(first)}) <> lower({squeezed(copy)})" for copy in copies
+                )
+                faults.append(Fault(differ, "where the columns of that name differ", "Rename or remove one."))
+            counted = (
+                f"count(*) FROM {stage.records}" if column is key else f"sum({WEIGHT}) FROM {stage.cells}"
+            )
+            for fault in faults:
+                where = f"{reading.joins} WHERE {fault.condition}"
+                if not (rows := stage.query(f"SELECT {counted}{where}")[0][0]):
+                    continue
+                found = stage.query(
+                    f"SELECT {ORDINAL}, {stage.cell(key) if key else 'NULL'}, {', '.join([first, *copies])}"
+                    f" FROM {self._numbered()}{where} ORDER BY 1 LIMIT {limits.WITNESSES}"
+                )
+                names = [column.name, *(f"{column.name} (copy {n})" for n, _ in enumerate(copies, 2))]
+                witnesses = tuple(
+                    Witness(row[1], line, {} if column is key else dict(zip(names, row[2:], strict=True)))
+                    for row, line in zip(found, self.lines([row[0] for row in found]), strict=True)
+                )
+                yield self._finding(column, rows, fault, witnesses)
+
+    def _finding(
+        self, column: ColumnSpec, rows: int, fault: Fault, witnesses: tuple[Witness, ...]
+    ) -> Finding:
+        return Finding(
+            f"{self.stage.origin.shown}: {about(column)} has {plural(rows, 'row')} {fault.problem},"
+            f" first {self.stage.source.place} {witnesses[0].line}. {fault.remedy}",
+            rows,
+            witnesses,
+        )
+
+    def _key_faults(self, column: ColumnSpec) -> Iterator[Finding]:
+        rows, key = self.rows(), self.column(column.name)
+        [(empty, repeated)] = self.stage.query(
+            "SELECT count(*) FILTER (key = ''), count(*) FILTER (key <> '' AND key = previous)"
+            f" FROM (SELECT {key} AS key, lag({key}) OVER () AS previous FROM {rows})"
+        )
+        repeats = (
+            f"{key} <> '' AND {key} IN (SELECT key FROM"
+            f" (SELECT {key} AS key, lag({key}) OVER () AS previous FROM {rows}) WHERE key = previous)"
+        )
+        for found, fault in (
+            (empty, Fault(f"{key} = ''", "with an empty key", "Give every row a key.")),
+            (repeated, Fault(repeats, "that share a key", "Give every row a key of its own.")),
+        ):
+            if found:
+                first = self.stage.query(
+                    f"SELECT {ORDINAL}, {key}, count(*) OVER () FROM {rows} WHERE {fault.condition}"
+                    f" ORDER BY 1 LIMIT {limits.WITNESSES}"
+                )
+                lines = self.lines([row[0] for row in first])
+                witnesses = tuple(Witness(row[1], line, {}) for row, line in zip(first, lines, strict=True))
+                yield self._finding(column, first[0][2], fault, witnesses)
+
+    def _measure(self) -> tuple[int, dict[str, ColumnFacts]]:
+        measures = [f"CAST(sum({WEIGHT}) AS BIGINT)"]
+        for column in self._others:
+            name = self.column(column.name)
+            measures.append(f"sum({WEIGHT}) FILTER ({name} IS NULL)" if column.optional else "0")
+            measures.append(f"max(abs({name}))" if column.kind in ("number", "time", "repeat") else "0")
+        rows, *found = (n or 0 for n in self.stage.query(f"SELECT {', '.join(measures)} FROM {self.cube}")[0])
+        facts = {column.name: ColumnFacts(column) for column in self.stage.spec.columns}
+        for column, nulls, bound in zip(self._others, found[::2], found[1::2], strict=True):
+            facts[column.name] = ColumnFacts(column, nulls, self._readings[column.name].scale, bound)
+        return rows, facts
+
+    def _notes(self, rows: int, columns: dict[str, ColumnFacts]) -> Iterator[Finding]:
+        source = self.stage.source
+        yield from source.notes
+        if any(column.kind == "repeat" for column in self._others):
+            yield Finding(
+                f"{plural(source.records, 'record')} of counts, for {plural(rows, 'row')} in all", rows
+            )
+        for column in self.stage.spec.columns:
+            if len(places := source.positions[column.header]) > 1:
+                yield Finding(f"{about(column)} appears {len(places)} times")
+            yield from self._readings[column.name].notes
+            if nulls := columns[column.name].nulls:
+                yield Finding(f"{about(column)} is unknown in {plural(nulls, 'row')}", nulls)

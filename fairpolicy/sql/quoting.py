@@ -1,0 +1,22 @@
+"""Any text as a SQL literal or name."""
+
+from pathlib import Path
+
+
+def literal(text: str) -> str:
+    # A lone surrogate has no UTF-8 form, so it can equal no cell.
+    body = text.encode(errors="backslashreplace").decode().replace("'", "''")
+    if "\0" not in body:
+        return f"'{body}'"
+    return "('" + body.replace("\0", "' || chr(0) || '") + "')"
+
+
+def identifier(name: str) -> str:
+    body = name.encode(errors="backslashreplace").decode().replace("\0", "\\0").replace('"', '""')
+    return f'"{body or "#"}"'
+
+
+def path_literal(path: Path | str) -> str:
+    """DuckDB reads a path as a pattern, and expands a leading tilde."""
+    text = "".join(f"[{character}]" if character in "*?[" else character for character in str(path))
+    return literal(f"./{text}" if text.startswith("~") else text)

@@ -1,0 +1,159 @@
+"""Read text, key, one_of and binary columns. SQL tidies ASCII; Python sees each other spelling once."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from fairpolicy.core import limits
+from fairpolicy.core.columns import ColumnSpec, Finding, Witness
+from fairpolicy.core.text import fold, plural, quoted, tidy
+from fairpolicy.sql.quoting import literal
+from fairpolicy.sql.stage import WEIGHT, Fault, Reading, Stage, about, among
+from fairpolicy.tables.choices import Choices, choices
+
+FILL_IN = "Fill them in, or declare the column `optional`."
+_SPACE = r"[\x09-\x0d\x1c-\x20]"  # what str.split takes for space in ASCII
+_TIDY_ASCII = "'([!-~]+( [!-~]+)*)?'"
+
+
+def squeezed(text: str) -> str:
+    return f"trim(regexp_replace({text}, '{_SPACE}+', ' ', 'g'))"
+
+
+def spellings(column: ColumnSpec, cells: Iterable[str]) -> tuple[Witness, ...]:
+    return tuple(Witness(None, None, {column.name: text}) for text in list(cells)[: limits.WITNESSES])
+
+
+def _tidied(stage: Stage, column: ColumnSpec, relation: str) -> tuple[str, str, str]:
+    """A cell tidied, the same folded, and the join that both need."""
+    cell = stage.cell(column)
+    [(untidy, foreign)] = stage.query(
+        f"SELECT count(*), count(*) FILTER (strlen({cell}) <> length({cell})) FROM {relation}"
+        f" WHERE NOT regexp_full_match({cell}, {_TIDY_ASCII})"
+    )
+    written = squeezed(cell) if untidy else cell
+    entries = []
+    if foreign:
+        found = stage.query(f"SELECT DISTINCT {cell} FROM {relation} WHERE strlen({cell}) <> length({cell})")
+        entries = [(text, tidy(text), fold(text)) for (text,) in found]
+        if column.kind == "key":
+            entries = [entry for entry in entries if entry[0] != entry[1]]
+    if not entries:
+        return written, f"lower({written})", ""
+    table, join = stage.lookup(column, ("tidied", "folded"), sorted(entries))
+    return f"coalesce({table}.tidied, {written})", f"coalesce({table}.folded, lower({written}))", join
+
+
+def read_key(stage: Stage, column: ColumnSpec) -> Reading:
+    if stage.spec.strict:
+        return Reading(stage.cell(column))
+    written, _, joins = _tidied(stage, column, stage.records)
+    return Reading(written, joins=joins)
+
+
+def read_text(stage: Stage, column: ColumnSpec) -> Reading:
+    if stage.spec.strict:
+        cell = stage.cell(column)
+        return Reading(f"nullif({cell}, '')" if column.optional else cell)
+    written, folded, joins = _tidied(stage, column, stage.cells)
+    faults = () if column.optional else (Fault(f"{written} = ''", "left blank", FILL_IN),)
+    reading = Reading(f"nullif({written}, '')", faults, joins=joins, folded=f"nullif({folded}, '')")
+    counted = f"SELECT {folded} AS folded, {written} AS written, sum({WEIGHT}) AS n FROM {stage.cells}{joins}"
+    # Hashes make this quick on a column of IDs; a collision only leads to the exact look below.
+    [(differ,)] = stage.query(
+        f"SELECT count(*) FROM (SELECT 1 FROM {stage.cells}{joins} GROUP BY hash({folded})"
+        f" HAVING min({written}) <> max({written}))"
+    )
+    if not differ:
+        return reading
+    merged = stage.relation(column.name, "merged")
+    stage.build(
+        f"CREATE TABLE {merged} AS\nSELECT folded, first(written ORDER BY n DESC, written) AS shown,"
+        " last(written ORDER BY n DESC, written) AS rarest, sum(n) - max(n) AS others"
+        f"\nFROM ({counted} GROUP BY 1, 2)\nGROUP BY folded HAVING count(*) > 1"
+    )
+    found = stage.query(
+        f"SELECT rarest, shown, count(*) OVER (), sum(others) OVER () FROM {merged}"
+        f" ORDER BY folded LIMIT {limits.WITNESSES}"
+    )
+    if not found:
+        return reading
+    message = (
+        f"{about(column)}: merged spellings that differ only by case, for {plural(found[0][2], 'value')}"
+    )
+    witnesses = tuple(Witness(None, None, {column.name: row[0], "read as": row[1]}) for row in found)
+    return reading._replace(
+        value=f"coalesce({merged}.shown, {reading.value})",
+        written=reading.value,
+        joins=f"{joins}\nLEFT JOIN {merged} ON {merged}.folded = {folded}",
+        notes=(Finding(message, found[0][3], witnesses),),
+    )
+
+
+def read_choice(stage: Stage, column: ColumnSpec) -> Reading:
+    cell, strict = stage.cell(column), stage.spec.strict
+    counts: dict[str, int] = dict(
+        stage.query(
+            f"SELECT {cell}, sum({WEIGHT}) AS n FROM {stage.cells} GROUP BY 1"
+            f" ORDER BY n DESC, 1 LIMIT {limits.GROUPS + 1}"
+        )
+    )
+    found = choices(column, counts, strict)
+    meanings = dict(sorted(found.meanings.items()))
+    value = _case(cell, meanings, "BOOLEAN" if column.kind == "binary" else "VARCHAR")
+    blank = [text for text in counts if not (text if strict else tidy(text)) and text not in meanings]
+    stray = [text for text in counts if text not in meanings and text not in blank]
+    faults, notes = [], list(_choice_notes(column, found, counts))
+    if blank and not column.optional:
+        faults.append(Fault(among(cell, blank), "left blank", FILL_IN))
+    unreadable = f"NOT ({among(cell, [*meanings, *blank])})"
+    if found.rivals:
+        problem = f"with two or more values other than {quoted(column.values[0])}"
+        faults.append(Fault(unreadable, problem, "Leave one value for a no, or declare both values."))
+    elif stray and (not column.optional or len(counts) > limits.GROUPS):
+        faults.append(Fault(unreadable, f"with a value other than {found.expected}", _remedy(column)))
+    elif stray:
+        rows = sum(counts[text] for text in stray)
+        message = (
+            f"{about(column)}: any value but {found.expected} is read as unknown ({plural(rows, 'row')})"
+        )
+        notes.append(Finding(message, rows, spellings(column, stray)))
+    reading = Reading(value, tuple(faults), tuple(notes))
+    if column.kind == "binary" or strict:
+        return reading
+    written = _case(cell, {text: tidy(text) for text in meanings}, "VARCHAR")
+    folded = _case(cell, {text: fold(str(meaning)) for text, meaning in meanings.items()}, "VARCHAR")
+    return reading._replace(folded=folded, written=None if written == value else written)
+
+
+def _remedy(column: ColumnSpec) -> str:
+    if column.kind == "one_of":
+        return "Correct them, declare their values, or declare the column `optional`."
+    return 'Correct them, or name the two values, as in `binary("approve", "deny")`. A score needs a cut-off.'
+
+
+def _choice_notes(column: ColumnSpec, found: Choices, counts: dict[str, int]) -> Iterable[Finding]:
+    if column.kind == "one_of":
+        respelt = [text for text, meaning in found.meanings.items() if tidy(text) != meaning]
+        if rows := sum(counts[text] for text in respelt):
+            message = f"{about(column)}: a declared value is spelt another way in {plural(rows, 'row')}"
+            yield Finding(message, rows, spellings(column, respelt))
+    elif found.inferred:
+        true, rows = quoted(column.values[0]), sum(counts[text] for text in found.inferred)
+        if True in found.meanings.values():
+            message = f"{about(column)}: the one value other than {true} is read as false"
+        else:
+            message = f"{about(column)}: {true} never occurs, so no row is true. Check its spelling."
+        yield Finding(message, rows, spellings(column, found.inferred))
+
+
+def _case(cell: str, meanings: dict[str, str] | dict[str, str | bool], kind: str) -> str:
+    cells = defaultdict(list)
+    for text, meaning in meanings.items():
+        cells[literal(meaning) if isinstance(meaning, str) else str(meaning).lower()].append(text)
+    if not cells:
+        return f"NULL::{kind}"
+    if all(text == meaning for text, meaning in meanings.items()):
+        return f"CASE WHEN {among(cell, list(meanings))} THEN {cell} END"
+    return "CASE " + " ".join(f"WHEN {among(cell, texts)} THEN {to}" for to, texts in cells.items()) + " END"

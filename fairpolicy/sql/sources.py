@@ -1,0 +1,77 @@
+"""Any table as one SELECT of its declared columns, which are named by position."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from fairpolicy.core.columns import Finding
+from fairpolicy.sql.quoting import literal, path_literal
+from fairpolicy.tables.header import positions, used
+from fairpolicy.tables.origin import Dialect, LineFinder, Origin, RegularCsv
+
+# None of DuckDB's guesses about a path apply.
+AS_IT_IS = "hive_partitioning = false"
+
+
+class Source(NamedTuple):
+    select: str
+    header: tuple[str, ...]
+    positions: Mapping[str, list[int]]  # by declared header
+    records: int
+    lines: LineFinder
+    notes: tuple[Finding, ...] = ()
+    errors: tuple[Finding, ...] = ()
+    texts: Mapping[int, str] = {}  # how a column that is not text becomes text, never null
+    marks: Mapping[int, str] = {}  # a column's decimal mark, where the format settles it
+    commas: bool = True  # whether 1.234 can be taken at face value
+    place: str = "on line"
+    path: Path | None = None  # the private file that `select` reads
+    direct: Callable[[str], str] | None = None  # a SELECT of the user's own file, which may not agree
+
+
+def cell(position: int) -> str:
+    return f"c{position + 1}"
+
+
+def select_csv(
+    path: Path | str, dialect: Dialect, read: Iterable[int], parallel: bool, gzip: bool = False
+) -> str:
+    # An empty cell is NULL, and force_not_null misses the quoted ones.
+    cells = ", ".join(f"coalesce({cell(position)}, '') AS {cell(position)}" for position in read)
+    columns = ", ".join(
+        f"{cell(position)}: 'VARCHAR'" for position in dialect.columns or range(dialect.width)
+    )
+    return (
+        f"SELECT {cells}\nFROM read_csv({path_literal(path)},"
+        f"\n  columns = {{{columns}}},"
+        f"\n  header = true, delim = {literal(dialect.separator)}, quote = '\"', escape = '\"',"
+        f"\n  auto_detect = false, compression = '{'gzip' if gzip else 'none'}', {AS_IT_IS}"
+        f"{f', skip = {dialect.skip}' if dialect.skip else ''}{'' if parallel else ', parallel = false'})"
+    )
+
+
+def csv_source(origin: Origin, table: RegularCsv) -> Source:
+    found = positions(table.header, origin.spec, origin.shown)
+    read = used(found)
+
+    def direct(path: str) -> str:
+        assert table.original
+        select = select_csv(path, table.original, read, not table.line_breaks, origin.gzipped)
+        return select if table.path == origin.path else f"{select}\nLIMIT {table.records}"
+
+    return Source(
+        # Line breaks in cells can lead the parallel reader astray.
+        select_csv(table.path, table.dialect, read, parallel=not table.line_breaks),
+        table.header,
+        found,
+        table.records,
+        table.lines,
+        table.notes,
+        table.errors,
+        marks=dict.fromkeys(table.native_numbers, origin.spec.decimal_mark or "."),
+        commas=table.dialect.separator == ",",
+        path=table.path,
+        direct=direct if table.original else None,
+    )

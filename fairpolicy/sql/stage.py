@@ -1,0 +1,124 @@
+"""The work tables of one load, and the record of the statements that made them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from fairpolicy.core.columns import ColumnSpec, Finding
+from fairpolicy.core.text import plural, quoted
+from fairpolicy.sql.database import Database, Row
+from fairpolicy.sql.quoting import identifier, literal, path_literal
+from fairpolicy.sql.sources import AS_IT_IS, Source, cell
+from fairpolicy.tables.origin import Origin
+
+WEIGHT = '"#n"'
+ORDINAL = '"#row"'
+_MOST_INLINE = 200  # entries of a lookup; more are quicker to read from a file
+
+
+class Fault(NamedTuple):
+    condition: str  # true of the rows that have it
+    problem: str  # completes "column X has N rows ..."
+    remedy: str
+
+
+class Reading(NamedTuple):
+    """How one declared column comes from its cells."""
+
+    value: str  # null where the cell is missing or unreadable
+    faults: tuple[Fault, ...] = ()
+    notes: tuple[Finding, ...] = ()
+    joins: str = ""  # the lookups that the expressions need
+    folded: str | None = None
+    written: str | None = None
+    scale: int = 1
+
+
+class Lookup(NamedTuple):
+    """What Python made of some cells. Results record its size alone, since cells may be private."""
+
+    name: str
+    fields: tuple[str, ...]
+    entries: Sequence[tuple[str | None, ...]]
+
+    def in_full(self) -> str:
+        rows = ",\n  ".join(
+            "(" + ", ".join("NULL::VARCHAR" if text is None else literal(text) for text in entry) + ")"
+            for entry in self.entries
+        )
+        return f"CREATE TABLE {self.name} AS FROM (VALUES\n  {rows}\n) AS entries({', '.join(self.fields)})"
+
+    def in_short(self) -> str:
+        columns = ", ".join(f"{field} VARCHAR" for field in self.fields)
+        return (
+            f"CREATE TABLE {self.name} ({columns}) /* filled with {plural(len(self.entries), 'spelling')} */"
+        )
+
+
+def caseless(name: str) -> str:
+    """A name that stays apart from its other spellings although DuckDB ignores case."""
+    capitals = sum(1 << index for index, character in enumerate(name) if character.isupper())
+    return f"{name}#{capitals:x}" if capitals else name
+
+
+class Stage:
+    def __init__(self, database: Database, origin: Origin, source: Source, name: str) -> None:
+        self.database, self.origin, self.source, self.name = database, origin, source, name
+        self.spec = origin.spec
+        self.steps: list[str | Lookup] = []
+        self.file = self.relation("file")  # a view of the source
+        self.records = self.relation("records")  # of a keyed table: the file's text, in its order
+        self.cells = self.relation(
+            "cells"
+        )  # each combination of cells, the key aside, and how often it occurs
+
+    def relation(self, *parts: str) -> str:
+        return identifier("#".join((self.name, *map(caseless, parts))))
+
+    def position(self, column: ColumnSpec) -> int:
+        return self.source.positions[column.header][0]
+
+    def cell(self, column: ColumnSpec) -> str:
+        return cell(self.position(column))
+
+    def query(self, sql: str) -> list[Row]:
+        return self.database.query(sql, f"Reading {self.origin.shown}")
+
+    def build(self, sql: str) -> list[Row]:
+        rows = self.query(sql)
+        self.steps.append(sql)
+        return rows
+
+    def lookup(
+        self, column: ColumnSpec, fields: tuple[str, ...], entries: Sequence[tuple[str | None, ...]]
+    ) -> tuple[str, str]:
+        """Store entries that each start with a cell. Gives the table's name and the join that reaches it."""
+        lookup = Lookup(self.relation(column.name, "spellings"), ("cell", *fields), entries)
+        if len(entries) <= _MOST_INLINE:
+            self.query(lookup.in_full())
+        else:
+            path = self.origin.scratch.with_suffix(".lookup")
+            with path.open("w", encoding="ascii") as stream:
+                for start in range(0, len(entries), 2048):
+                    stream.write(json.dumps({"entries": entries[start : start + 2048]}) + "\n")
+            picked = ", ".join(f"entry[{index}] AS {field}" for index, field in enumerate(lookup.fields, 1))
+            self.query(
+                f"CREATE TABLE {lookup.name} AS SELECT {picked} FROM (SELECT unnest(entries) AS entry FROM"
+                f" read_json({path_literal(path)}, columns = {{entries: 'VARCHAR[][]'}},"
+                f" format = 'newline_delimited', {AS_IT_IS}))"
+            )
+            path.unlink()
+        self.steps.append(lookup)
+        return lookup.name, f"\nLEFT JOIN {lookup.name} ON {lookup.name}.cell = {self.cell(column)}"
+
+
+def about(column: ColumnSpec) -> str:
+    return f"column {quoted(column.header)}"
+
+
+def among(text: str, cells: Sequence[str]) -> str:
+    if len(cells) == 1:
+        return f"{text} = {literal(cells[0])}"
+    return f"{text} IN ({', '.join(map(literal, cells))})" if cells else "false"

@@ -1,0 +1,1 @@
+"""Files and cells as people save them: formats, encodings, headers, numbers and dates."""

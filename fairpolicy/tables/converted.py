@@ -1,0 +1,72 @@
+"""Write the declared columns of a format that Python reads as a regular CSV."""
+
+from __future__ import annotations
+
+import csv
+from array import array
+from collections import deque
+from collections.abc import Iterable, Sequence
+
+from fairpolicy.core import limits
+from fairpolicy.core.columns import Finding
+from fairpolicy.core.text import plural
+from fairpolicy.tables import totals
+from fairpolicy.tables.origin import Dialect, Origin, RegularCsv
+from fairpolicy.tables.records import too_long
+
+
+class Number(str):
+    """A cell that the format itself calls a number, so that its point is a decimal point."""
+
+    __slots__ = ()
+
+
+def convert(
+    origin: Origin, header: Sequence[str], read: Sequence[int], rows: Iterable[tuple[int, list[str] | None]]
+) -> RegularCsv:
+    """Each row comes with its line, and holds the cells at `read`; a blank one is None."""
+    lines, native = array("q"), set()
+    blank, line_breaks = 0, False
+    mark = "," if origin.spec.decimal_mark == "," else "."
+    held: deque[list[str]] = deque()
+    with origin.scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
+        writer = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_ALL)
+        writer.writerow(["c"] * len(read))
+        for line, cells in rows:
+            if not len(lines) % 4096:
+                origin.tick()
+            if cells is None:
+                blank += 1
+                continue
+            text = "".join(cells)
+            if (
+                len(text) > limits.RECORD_BYTES // 4
+                and len(text.encode(errors="replace")) > limits.RECORD_BYTES
+            ):
+                raise too_long(origin, line)
+            line_breaks = line_breaks or "\n" in text or "\r" in text
+            if "." in text:
+                for index, cell in enumerate(cells):
+                    if type(cell) is Number and "." in cell:
+                        native.add(read[index])
+                        cells[index] = cell.replace(".", mark)
+            lines.append(line)
+            held.append(cells)
+            if len(held) > totals.SAMPLE:
+                writer.writerow(held.popleft())
+        kept = len(held) - totals.totals_rows(list(held), origin.spec, whole=len(held) == len(lines))
+        writer.writerows(list(held)[:kept])
+    records = len(lines) - len(held) + kept
+    notes = [Finding(f"skipped {plural(blank, 'blank row')}", blank)] if blank else []
+    if records < len(lines):
+        notes.append(totals.totals_note(lines[records:]))
+    return RegularCsv(
+        origin.scratch,
+        Dialect(",", len(read), columns=tuple(read)),
+        tuple(header),
+        records,
+        lambda ordinals: [lines[ordinal - 1] if 1 <= ordinal <= records else None for ordinal in ordinals],
+        tuple(notes),
+        line_breaks=line_breaks,
+        native_numbers=frozenset(native),
+    )

@@ -1,0 +1,89 @@
+"""Tell a table's format, and open its bytes."""
+
+from __future__ import annotations
+
+import codecs
+import gzip
+import io
+import zlib
+from pathlib import PurePath
+from typing import IO, Any, Literal
+
+from fairpolicy.core import limits
+from fairpolicy.tables.origin import Origin
+
+Format = Literal["text", "json", "parquet", "spreadsheet"]
+
+_NAMES = {"json": "JSON", "parquet": "Parquet", "spreadsheet": "a spreadsheet"}
+_JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
+_UNREADABLE = {
+    b"\x28\xb5\x2f\xfd": "compressed with zstd. Decompress it, or use gzip",
+    b"\xfd7zXZ\x00": "compressed with xz. Decompress it, or use gzip",
+    b"BZh91AY&SY": "compressed with bzip2. Decompress it, or use gzip",
+    b"ARROW1\x00": "an Arrow file. Save it as Parquet, or pass the table in from Python",
+    b"SQLite format 3\x00": "a SQLite database. Export the table as CSV",
+    b"%PDF-": "a PDF document. Export the table as CSV",
+    b"version https://git-lfs": "a Git LFS pointer, not the data. Run `git lfs pull`",
+}
+
+
+def identify(origin: Origin) -> tuple[Origin, Format]:
+    with origin.path.open("rb") as stream:
+        origin = origin._replace(gzipped=stream.read(2) == b"\x1f\x8b")
+    with open_bytes(origin) as stream:
+        start = stream.read(4096)
+    for magic, what in _UNREADABLE.items():
+        if start.startswith(magic):
+            raise origin.refusal(f"this file is {what}.")
+    found = _format(start, {suffix.lower() for suffix in PurePath(origin.shown).suffixes[-2:]})
+    if origin.spec.strict and (found != "text" or origin.gzipped):
+        what = _NAMES.get(found, "compressed with gzip")
+        raise origin.refusal(f"this file is {what}, and a strict table is plain CSV. Save it as CSV.")
+    if origin.gzipped and found in ("parquet", "spreadsheet"):
+        raise origin.refusal(f"this file is {_NAMES[found]} inside gzip. Decompress it.")
+    return origin, found
+
+
+def _format(start: bytes, suffixes: set[str]) -> Format:
+    if start.startswith(b"PAR1") and not start[4:5].decode("latin-1").isprintable():
+        return "parquet"
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return "spreadsheet"
+    # Dropping these bytes leaves the first characters of UTF-8, UTF-16 and UTF-32 alike.
+    visible = start.translate(None, b"\x00\xff\xfe \t\r\n" + codecs.BOM_UTF8)
+    if visible.startswith((b'{"', b"[{")) or visible == b"[]":
+        return "json"
+    return "json" if suffixes & _JSON_SUFFIXES and visible.startswith((b"{", b"[")) else "text"
+
+
+def open_bytes(origin: Origin) -> IO[bytes]:
+    return io.BufferedReader(_Gunzipped(origin), 1 << 16) if origin.gzipped else origin.path.open("rb")
+
+
+class _Gunzipped(io.RawIOBase):
+    """DuckDB would take a damaged archive for a shorter table."""
+
+    def __init__(self, origin: Origin) -> None:
+        self._origin = origin
+        self._stream = gzip.GzipFile(origin.path)
+        self._size = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            size = self._stream.readinto(buffer)
+        except (gzip.BadGzipFile, EOFError, zlib.error):
+            raise self._origin.refusal("the gzip data is damaged or cut short. Copy it again.") from None
+        self._size += size
+        if self._size > limits.DECOMPRESSED_BYTES:
+            raise self._origin.refusal(
+                f"it decompresses to more than the limit of {limits.DECOMPRESSED_BYTES // limits.MIB:,} MiB."
+                " Decompress it first, or save it as Parquet."
+            )
+        return size
+
+    def close(self) -> None:
+        self._stream.close()
+        super().close()

@@ -1,0 +1,71 @@
+"""Match the declared columns to a header."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from fairpolicy.core import limits
+from fairpolicy.core.columns import TableSpec
+from fairpolicy.core.errors import EvidenceError
+from fairpolicy.core.text import fold, quoted, suggest
+
+
+def positions(header: Sequence[str], spec: TableSpec, shown: str) -> dict[str, list[int]]:
+    """Where each declared header stands: in several places if the file repeats it."""
+    if len(header) > limits.COLUMNS:
+        raise too_wide(shown)
+    if spec.strict:
+        _require_distinct(header, shown)
+    wanted = dict.fromkeys(column.header for column in spec.columns)
+    found = {name: matching(name, header, wanted, spec.strict) for name in wanted}
+    if missing := [name for name in wanted if not found[name]]:
+        unclaimed = [name for name in header if name.strip() and name not in wanted]
+        told = (
+            f"there is no column {quoted(name)}. {suggest(name, unclaimed or header)}" for name in missing
+        )
+        raise EvidenceError(f"{shown}: {' Also, '.join(told)}")
+    return found
+
+
+def matching(name: str, header: Sequence[str], wanted: Iterable[str], strict: bool) -> list[int]:
+    if strict:
+        return [position for position, cell in enumerate(header) if cell == name]
+    folded = fold(name)
+    alike = [position for position, cell in enumerate(header) if fold(cell) == folded]
+    # A policy that reads both "a" and "A" means two columns.
+    others = set(wanted) - {name}
+    return [position for position in alike if header[position] not in others] or alike
+
+
+def used(found: Mapping[str, list[int]]) -> list[int]:
+    """At least one column, so that there is something to select."""
+    return sorted({position for places in found.values() for position in places}) or [0]
+
+
+def with_first(found: Mapping[str, list[int]]) -> list[int]:
+    """Also the first column, where a totals row has its label."""
+    return sorted({0, *used(found)})
+
+
+def first_full(rows: Sequence[Sequence[str]]) -> int:
+    """With no declared column to go by, the header is the first row as full as any. An index has no name."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    return next(
+        i for i, row in enumerate(rows) if filled[i] and filled[i] + (not row[0].strip()) >= max(filled)
+    )
+
+
+def too_wide(shown: str) -> EvidenceError:
+    return EvidenceError(
+        f"{shown}: it has more than the limit of {limits.COLUMNS:,} columns. Export only those you need."
+    )
+
+
+def _require_distinct(header: Sequence[str], shown: str) -> None:
+    seen = set()
+    for position, name in enumerate(header, 1):
+        if not name:
+            raise EvidenceError(f"{shown}: column {position} has no name. A strict table names every column.")
+        if name in seen:
+            raise EvidenceError(f"{shown}: the header repeats {quoted(name)}. Rename or remove one of them.")
+        seen.add(name)

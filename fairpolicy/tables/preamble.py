@@ -1,0 +1,138 @@
+"""Find the separator and the header among the first lines of a text file."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import IO, NamedTuple
+
+from fairpolicy.core import limits
+from fairpolicy.core.text import fold, quoted
+from fairpolicy.tables.header import first_full
+from fairpolicy.tables.origin import Origin
+from fairpolicy.tables.records import parse, too_long
+
+SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes"}
+_SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
+
+
+class Heading(NamedTuple):
+    cells: tuple[str, ...]
+    separator: str
+    start: int  # lines above it
+    end: int  # lines above the first record
+
+
+def separator_name(separator: str) -> str:
+    return SEPARATORS.get(separator, quoted(separator))
+
+
+def find_heading(origin: Origin, stream: IO[str]) -> Heading:
+    lines = _first_lines(origin, stream)
+    if not any(line.strip() for line in lines):
+        raise origin.refusal("the file is empty. A table needs at least a header line.")
+    stated = _stated_separator(origin)
+    if origin.spec.strict:
+        return _strict_heading(origin, lines, stated or ",")
+    announced = _SEP_LINE.fullmatch(lines[0])
+    separators = stated or (announced[1] if announced and _usable(announced[1]) else "".join(SEPARATORS))
+    if (heading := _best(origin, lines, separators, 1 if announced else 0)) is None:
+        raise origin.refusal("no line of it reads as a header. Check that it is a table, and its quotes.")
+    return heading
+
+
+def _first_lines(origin: Origin, stream: IO[str]) -> list[str]:
+    lines: list[str] = []
+    size = 0
+    while len(lines) < limits.TITLE_LINES + 20 and size <= 2 * limits.RECORD_BYTES:
+        if not (line := stream.readline(limits.RECORD_BYTES + 1)):
+            break
+        if len(line) > limits.RECORD_BYTES:
+            raise too_long(origin, len(lines) + 1)
+        lines.append(line)
+        size += len(line)
+    return lines
+
+
+def _usable(separator: str) -> bool:
+    return len(separator) == 1 and separator.isascii() and separator not in '"\r\n\0'
+
+
+def _stated_separator(origin: Origin) -> str | None:
+    stated = origin.spec.separator
+    if stated is not None and not _usable(stated):
+        raise origin.refusal(f'{quoted(stated)} cannot be a separator. Give one character, such as ";".')
+    return stated
+
+
+def _heading_at(lines: Sequence[str], start: int, separator: str, strict: bool) -> Heading | None:
+    reader = parse(islice(lines, start, None), separator, strict)
+    try:
+        cells = next(reader)
+    except csv.Error:
+        return None
+    return Heading(tuple(cells), separator, start, start + reader.line_num)
+
+
+def _candidates(lines: Sequence[str], separator: str, first: int) -> Iterator[Heading]:
+    # Each line is parsed afresh, so that a stray quote in a title cannot swallow the header.
+    for start in range(first, min(len(lines), limits.TITLE_LINES + 1)):
+        heading = _heading_at(lines, start, separator, strict=False)
+        if heading and any(cell.strip() for cell in heading.cells):
+            yield heading
+
+
+def _best(origin: Origin, lines: Sequence[str], separators: str, first: int) -> Heading | None:
+    """The first of the widest lines that hold the most declared columns."""
+    wanted = {fold(column.header) for column in origin.spec.columns}
+    best, best_score = None, (0, 0)
+    for separator in separators:
+        if separator != separators[0] and not any(separator in line for line in lines):
+            continue
+        for heading in _candidates(lines, separator, first):
+            if best_score[0] == len(wanted) and len(heading.cells) <= best_score[1]:
+                continue
+            score = len(wanted.intersection(map(fold, heading.cells))), len(heading.cells)
+            if score[0] and score > best_score:
+                best, best_score = heading, score
+    return best or _likeliest(lines, separators, first)
+
+
+def _likeliest(lines: Sequence[str], separators: str, first: int) -> Heading | None:
+    """With no declared column to go by: the first nearly full line of the commonest width."""
+    best, best_score = None, (False, 0, 0)
+    for separator in separators:
+        rows = list(_candidates(lines, separator, first))
+        widths = Counter(len(row.cells) for row in rows)
+        if not widths:
+            continue
+        width = max(widths, key=lambda width: (width > 1, widths[width], width))
+        if (score := (width > 1, widths[width], width)) > best_score:
+            rows = [row for row in rows if any(map(str.strip, row.cells[:width]))]
+            best = rows[first_full([row.cells[:width] for row in rows])]
+            best_score = score
+    return best
+
+
+def _strict_heading(origin: Origin, lines: Sequence[str], separator: str) -> Heading:
+    heading = _heading_at(lines, 0, separator, strict=True)
+    wanted = {column.header for column in origin.spec.columns}
+    if heading and heading.cells and wanted <= set(heading.cells):
+        return heading
+    found = _best(origin, lines, "".join(dict.fromkeys([separator, *SEPARATORS])), 0)
+    if found and found.separator != separator:
+        raise origin.refusal(
+            f"this file uses {separator_name(found.separator)}, and a strict table uses"
+            f" {separator_name(separator)}. Save it that way."
+        )
+    if found and found.start and wanted <= set(found.cells):
+        raise origin.refusal(
+            f"the header is on line {found.start + 1}, and a strict table has it on line 1."
+            " Remove the lines above it."
+        )
+    if not heading or not heading.cells:
+        raise origin.refusal("line 1 is not a CSV header. A strict table names its columns there.")
+    return heading

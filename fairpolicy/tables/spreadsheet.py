@@ -1,0 +1,138 @@
+"""Read xlsx and its relatives, through python-calamine."""
+
+from __future__ import annotations
+
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from datetime import date, time
+from itertools import islice
+from typing import Any, NamedTuple
+
+from fairpolicy.core import limits
+from fairpolicy.core.columns import Finding
+from fairpolicy.core.errors import EvidenceError
+from fairpolicy.core.text import fold, listed, quoted, suggest, tidy
+from fairpolicy.tables.converted import Number, convert
+from fairpolicy.tables.header import first_full, positions, with_first
+from fairpolicy.tables.origin import Origin, RegularCsv
+
+_CELL = re.compile(rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]{1,3})([0-9]+)"[^>]*(?<!/)>')
+_DAMAGED = "it is not a workbook that can be read. Remove any password, or save the sheet as CSV."
+
+
+class _Candidate(NamedTuple):
+    matches: int
+    name: str
+    row: int
+    header: list[str]
+
+
+def read_spreadsheet(origin: Origin) -> RegularCsv:
+    try:
+        import python_calamine
+    except ImportError:
+        raise origin.refusal(
+            'reading a spreadsheet needs an extra: pip install "fairpolicy[xlsx]". Or save the sheet as CSV.'
+        ) from None
+    try:
+        _require_modest(origin)
+        with origin.path.open("rb") as stream:
+            book = python_calamine.CalamineWorkbook.from_filelike(stream)
+        kind, shown = python_calamine.SheetTypeEnum.WorkSheet, python_calamine.SheetVisibleEnum.Visible
+        sheets = {sheet.name: sheet.visible == shown for sheet in book.sheets_metadata if sheet.typ == kind}
+        return _read(origin, book, sheets)
+    except (python_calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
+        raise origin.refusal(_DAMAGED) from None
+
+
+def _require_modest(origin: Origin) -> None:
+    """The library holds a sheet's whole rectangle in memory, so one far cell could exhaust it."""
+    if not zipfile.is_zipfile(origin.path):
+        return
+    remedy = "Save the sheet as CSV."
+    with zipfile.ZipFile(origin.path) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > limits.SPREADSHEET_BYTES:
+            most = limits.SPREADSHEET_BYTES // limits.MIB
+            raise origin.refusal(f"it decompresses to more than the limit of {most:,} MiB. {remedy}")
+        for entry in archive.infolist():
+            width = height = 0
+            rest = b""
+            with archive.open(entry) as stream:
+                while data := stream.read(limits.MIB):
+                    origin.tick()
+                    if cells := _CELL.findall(rest + data):
+                        columns, rows = map(set, zip(*cells, strict=True))
+                        width, height = (
+                            max(width, *map(_column_number, columns)),
+                            max(height, *map(int, rows)),
+                        )
+                    rest = data[-200:]
+            if width * height > limits.SPREADSHEET_CELLS:
+                raise origin.refusal(
+                    f"a sheet spans more than the limit of {limits.SPREADSHEET_CELLS:,} cells. {remedy}"
+                )
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
+
+
+def _read(origin: Origin, book: Any, sheets: dict[str, bool]) -> RegularCsv:
+    if (stated := origin.spec.sheet) is not None:
+        names = [name for name in sheets if name == stated] or [n for n in sheets if fold(n) == fold(stated)]
+        if not names:
+            raise origin.refusal(f"there is no sheet {quoted(stated)}. {suggest(stated, sheets)}")
+    else:
+        names = [name for name, visible in sheets.items() if visible]
+    candidates, sheet, best = [], None, None
+    for name in names:
+        opened = book.get_sheet_by_name(name)
+        if (candidate := _candidate(origin, name, opened)) is not None:
+            candidates.append(candidate)
+            if best is None or candidate.matches > best.matches:
+                sheet, best = opened, candidate
+    if best is None:
+        raise origin.refusal("the sheet is empty. A table needs at least a header row.")
+    found = positions(best.header, origin.spec, f"{origin.shown}, sheet {quoted(best.name)}")
+    if len(rivals := [quoted(other.name) for other in candidates if other.matches == best.matches]) > 1:
+        raise _several(origin, rivals)
+    read = with_first(found)
+
+    def rows() -> Iterator[tuple[int, list[str] | None]]:
+        for number, row in islice(_rows(sheet), best.row, None):
+            blank = all(isinstance(value, str) and not value.strip() for value in row)
+            yield number, None if blank else [_text(row[place]) for place in read]
+
+    table = convert(origin, best.header, read, rows())
+    note = Finding(f"read sheet {quoted(best.name)}, with the header in row {best.row}")
+    return table._replace(notes=(note, *table.notes))
+
+
+def _several(origin: Origin, names: list[str]) -> EvidenceError:
+    return origin.refusal(
+        f"sheets {listed(names)} all have these columns. State one, as in `sheet {names[0]}`."
+    )
+
+
+def _rows(sheet: Any) -> Iterator[tuple[int, list[Any]]]:
+    return enumerate(sheet.iter_rows() if sheet.start is not None else (), 1)
+
+
+def _candidate(origin: Origin, name: str, sheet: Any) -> _Candidate | None:
+    top = [[tidy(_text(value)) for value in row] for _, row in islice(_rows(sheet), limits.TITLE_LINES + 1)]
+    if not any(map(any, top)):
+        return None
+    wanted = {fold(column.header) for column in origin.spec.columns}
+    matches = [len(wanted.intersection(map(fold, row))) for row in top]
+    index = matches.index(max(matches)) if max(matches) else first_full(top)
+    return _Candidate(max(matches), name, index + 1, top[index])
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float):
+        return Number(repr(value).removesuffix(".0"))
+    return value.isoformat() if isinstance(value, date | time) else str(value)
