@@ -90,6 +90,7 @@ def frame_source(database: Database, origin: Origin, frame: Any, name: str) -> t
 
 
 def _prepared(frame: Any, shown: str) -> tuple[Any, list[str] | None]:
+    names: list[str] | None
     libraries = {kind.__module__.partition(".")[0] for kind in type(frame).__mro__}
     if "polars" in libraries and hasattr(frame, "collect"):
         frame = frame.collect()
