@@ -16,6 +16,11 @@ STATUS_STYLES = {
     "ERROR": "bold magenta",
     "INSUFFICIENT_DATA": "bold yellow",
     "WARN": "yellow",
+    "ADMITTED": "bold green",
+    "REFUSED": "bold red",
+    "CONFIRMED": "bold green",
+    "INCOMPLETE": "bold yellow",
+    "DIFFERENT": "bold red",
     "WAIVED": "bold cyan",
 }
 _WIDEST_PADDED_CELL = 60

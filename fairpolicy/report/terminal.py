@@ -24,7 +24,7 @@ def render(result: Result, *, verbose: bool = False, colour: bool = False, width
     page = Page(colour, width)
     page.status(result.outcome, wording.policy_name(result))
     page.prose(wording.verdict_sentence(result), INDENT)
-    page.prose(f"Checks: {wording.tally(result.rules) or 'none'}. {wording.validity(result)}", INDENT, "dim")
+    page.prose(wording.overview(result), INDENT, "dim")
     for notice in wording.notices(result):
         page.prose(notice, INDENT, "yellow")
     if verbose:
@@ -140,6 +140,6 @@ def _write_provenance(page: Page, result: Result) -> None:
     if result.policy.signer:
         page.line(f"signer {result.policy.signer}", 2)
     page.line(f"fairpolicy {result.engine_version}", 2, "dim")
-    for number, query in enumerate(result.queries, 1):
-        page.heading(f"Query {number}")
-        page.code(query, 2)
+    for number in wording.shown_queries(result):
+        page.heading(f"Query {number + 1}")
+        page.code(result.queries[number], 2)

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
 from fairpolicy.core.columns import Finding
 from fairpolicy.core.status import Status
 from fairpolicy.report.grids import counts_text, finding_text, group_grid, witness_grid
-from fairpolicy.report.layout import Page
+from fairpolicy.report.layout import Page, safe
 from fairpolicy.report.wording import label, place
 from fairpolicy.result.model import Line, Operand, RuleResult
 
 INDENT = 6
 MOST_GROUPS = 12
+MOST_QUOTED = 100
 SEE_VERBOSE = " (--verbose shows all)"
 
 
@@ -112,3 +114,14 @@ def write_findings(
             page.prose(finding_text(finding), indent, bullet=bullet)
         if finding.witnesses:
             page.grid(witness_grid(finding), indent + 2)
+
+
+def quotations(rules: Iterable[RuleResult]) -> Iterator[str]:
+    """Text for each instance: in full, until its rule has so many that only the reason is worth reading."""
+    seen: Counter[tuple[str, Status]] = Counter()
+    for rule in rules:
+        seen[rule.name, rule.status] += 1
+        if seen[rule.name, rule.status] <= MOST_QUOTED:
+            yield entry_text(rule)
+        else:
+            yield safe(f"{rule.status}  {label(rule)}: {rule.reason}") + "\n"

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from pathlib import PurePath
 
 from fairpolicy.core.status import Outcome, Status
 from fairpolicy.core.text import listed, plural
+from fairpolicy.report.excerpt import whole
 from fairpolicy.result.model import Result, RuleResult, WaiverUse
 
 EVIDENCE_KINDS = ("document", "table", "file")
@@ -85,6 +87,7 @@ def _names(rules: Sequence[RuleResult], status: Status) -> str:
 
 
 def verdict_sentence(result: Result) -> str:
+    result = whole(result)
     decided = decided_thresholds(result)
     checks = plural(len(decided), "threshold check")
     if result.outcome is Outcome.ERROR:
@@ -103,14 +106,17 @@ def verdict_sentence(result: Result) -> str:
     return f"The policy is met: {checks} decided, and none failed."
 
 
-def validity(result: Result) -> str:
+def overview(result: Result) -> str:
     until = f", valid until {result.expires_at}" if result.expires_at else ""
-    return f"Evaluated at {result.evaluated_at}{until}."
+    return f"Checks: {tally(whole(result).rules) or 'none'}. Evaluated at {result.evaluated_at}{until}."
 
 
 def notices(result: Result) -> list[str]:
     """What a reader must know about how this result was made."""
     said = []
+    if whole(result) is not result:
+        shown = listed(list(dict.fromkeys(rule.name for rule in result.rules)))
+        said.append(f"Only {shown} is shown. The verdict is that of the whole policy.")
     if result.clock == "fixed":
         said.append("The clock was fixed with --now, so this result is never signed.")
     if result.redacted:
@@ -132,3 +138,28 @@ def gist(rule: RuleResult) -> str:
         return rule.reason
     said = [comparison.message for line in rule.lines for comparison in line.comparisons]
     return said[0] if len(said) == 1 else ""
+
+
+def repository_path(result: Result, file: str, folder: str | None) -> str | None:
+    """Where one of the policy's own files is; None for a shipped one, which is in no repository."""
+    if any(each.name == file and each.shipped for each in result.policy.files):
+        return None
+    return PurePath(folder or "", file).as_posix()
+
+
+def small_print(result: Result) -> list[str]:
+    """What goes with the verdict, for the formats that have no section for each."""
+    suppressed = [f"{group.group} ({plural(group.rows, 'row')})" for group in result.suppressed]
+    return [
+        overview(result),
+        *notices(result),
+        *(f"Waiver of {waiver_text(waiver)}" for waiver in result.waivers),
+        *([f"Suppressed groups: {listed(suppressed, 20)}."] if suppressed else []),
+        *(f"Caveat: {caveat}" for caveat in result.caveats),
+    ]
+
+
+def shown_queries(result: Result) -> Sequence[int]:
+    if whole(result) is result:
+        return range(len(result.queries))
+    return sorted({query for rule in result.rules for query in rule.queries})

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import json
 import math
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from fairpolicy.core.errors import EvidenceError
+from fairpolicy.core.notation import read_time
 from fairpolicy.core.status import Outcome
 from fairpolicy.core.text import quoted
 from fairpolicy.result.codec import Misfit, decoder, encoder
@@ -103,15 +103,6 @@ def _other_format(version: object) -> str:
     if version.startswith("aidefend.fairness_evaluation."):
         return "it is the gate's summary. The gate's result is fairness-trace.json, beside it."
     return f"it is {quoted(version)}. `fairpolicy eval --out FILE` writes a result."
-
-
-def read_time(text: object) -> datetime | None:
-    """An RFC 3339 time, or None for anything else, a time without a zone included."""
-    try:
-        time = datetime.fromisoformat(text) if isinstance(text, str) else None
-    except ValueError:
-        return None
-    return time if time and time.tzinfo else None
 
 
 def _check_consistency(result: Result) -> None:

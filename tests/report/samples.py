@@ -23,6 +23,18 @@ from fairpolicy.result.model import (
 )
 
 GAP = "gap(selection_rate(g) for g in cohorts)"
+HOSTILE = (
+    '<script>document.title="x"</script><img src=x.png onerror=alert(1)>',
+    '"></td></table></svg></details><h1>x</h1><!--',
+    "**b** _i_ ~~s~~ [link](x.html) ![i](x.png) a|b c\\|d &amp; {0} $x$",
+    "``` `x` ````",
+    "# 1. - @team #1 https://example.invalid www.example.invalid",
+    "- item",
+    "]]></failure><?x?>&x;\uffff",
+    "\x1b[2J\x1b]0;title\x07\x9b31m\u202e\x00\ud800",
+    "a\r\nPASS  forged\n::error::x",
+    '=HYPERLINK("x")+cmd|1',
+)
 
 
 def group(name, part, total, role=None):

@@ -1,0 +1,167 @@
+"""The promotion step: whether a stored result lets a release go ahead."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from fairpolicy.audit.stored import SUMMARY_VERSION, TRACE_NAME, read_bytes, require_same_run
+from fairpolicy.core.errors import EvidenceError
+from fairpolicy.core.notation import read_time, write_time
+from fairpolicy.core.status import Outcome, Status
+from fairpolicy.core.text import listed, plural
+from fairpolicy.core.values import Time
+from fairpolicy.report.wording import decided_thresholds, verdict_sentence
+from fairpolicy.result.model import Result
+from fairpolicy.result.serial import from_bytes, from_plain, parse_object
+from fairpolicy.signing.bundle import read_signature, verify
+from fairpolicy.signing.keys import PublicKey
+
+if TYPE_CHECKING:
+    from fairpolicy.signing.transparency import TrustedRoot
+
+_DIGEST = re.compile(r"(?:sha256:)?([0-9a-f]{64})")
+
+
+class Demands(NamedTuple):
+    key: PublicKey
+    now: Time
+    policy: str | None = None  # digests
+    candidate: str | None = None
+    trusted_root: TrustedRoot | None = None
+
+
+class Condition(NamedTuple):
+    name: str
+    outcome: Outcome
+    detail: str
+
+
+def as_digest(text: object) -> str | None:
+    match = _DIGEST.fullmatch(text.strip().lower()) if isinstance(text, str) else None
+    return match[1] if match else None
+
+
+def candidate_digest(result: Result) -> str | None:
+    """What the result is about: the output `candidate_sha256`, or else the evidence called `candidate`."""
+    if "candidate_sha256" in result.outputs:
+        return as_digest(result.outputs["candidate_sha256"])
+    return next((item.sha256 for item in result.inputs if item.name == "candidate"), None)
+
+
+def outcome_of(conditions: list[Condition]) -> Outcome:
+    return max((condition.outcome for condition in conditions), key=list(Outcome).index)
+
+
+def conditions(path: Path, demands: Demands) -> list[Condition]:
+    """Each condition, met or not. Nothing is read from a file whose signature does not verify."""
+    try:
+        data = _verified(path, demands)
+    except EvidenceError as error:
+        return [Condition("signature", Outcome.ERROR, str(error))]
+    log = "checked" if demands.trusted_root else "not checked"
+    found = [Condition("signature", Outcome.PASS, f"made with {demands.key.shown} (transparency log {log})")]
+    try:
+        plain = parse_object(data, str(path))
+        if plain.get("schema_version") == SUMMARY_VERSION:
+            return [*found, *_of_summary(plain, path, demands)]
+        return [*found, *_of_result(from_plain(plain, str(path)), demands)]
+    except EvidenceError as error:
+        return [*found, Condition("format", Outcome.ERROR, str(error))]
+
+
+def _verified(path: Path, demands: Demands) -> bytes:
+    data = read_bytes(path)
+    verify(read_signature(path), data, demands.key, str(path), demands.trusted_root)
+    return data
+
+
+def _of_result(result: Result, demands: Demands) -> Iterator[Condition]:
+    yield Condition("format", Outcome.PASS, result.schema_version)
+    yield from _clock(result)
+    yield _expiry(result.expires_at, demands.now)
+    yield Condition("outcome", result.outcome, f"{result.outcome}. {verdict_sentence(result)}")
+    decided = decided_thresholds(result)
+    waived = sum(rule.status is Status.WAIVED for rule in decided)
+    yield _thresholds(len(decided), f", {waived:,} of them waived" if waived else "")
+    yield from _digests(result, demands)
+
+
+def _of_summary(summary: Mapping[str, Any], path: Path, demands: Demands) -> Iterator[Condition]:
+    outcome, reasons, metrics = summary.get("outcome"), summary.get("reasons"), summary.get("metrics")
+    expires = summary.get("expires_at")
+    sound = {
+        "control": summary.get("control") == "AID-M-007.003",
+        "outcome": outcome in list(Outcome),
+        "reasons": isinstance(reasons, list) and not (reasons and outcome == Outcome.PASS),
+        "metrics": isinstance(metrics, dict),
+        # The control gives every PASS an end.
+        "expires_at": read_time(str(expires)) is not None or (expires is None and outcome != Outcome.PASS),
+    }
+    if unsound := [field for field, holds in sound.items() if not holds]:
+        raise EvidenceError(
+            f"{path} is not a whole {SUMMARY_VERSION}: see its {listed(unsound)}. Run the gate again."
+        )
+    yield Condition("format", Outcome.PASS, SUMMARY_VERSION)
+    yield _expiry(expires, demands.now)
+    said = listed([str(reason) for reason in summary["reasons"]], 3)
+    yield Condition("outcome", Outcome(summary["outcome"]), f"{outcome}: {said}" if said else f"{outcome}")
+    yield _thresholds(len(summary["metrics"]))
+    if demands.policy is None and demands.candidate is None:
+        return
+    beside = path.with_name(TRACE_NAME)
+    try:
+        trace = from_bytes(_verified(beside, demands), str(beside))
+        require_same_run(summary, trace, beside)
+    except EvidenceError as error:
+        yield Condition("trace", Outcome.ERROR, f"the digests are in the gate's signed trace, but {error}")
+        return
+    yield Condition("trace", Outcome.PASS, f"{beside} is signed, and of the same run")
+    yield from _clock(trace)
+    yield from _digests(trace, demands)
+
+
+def _clock(result: Result) -> Iterator[Condition]:
+    if result.clock == "fixed":
+        yield Condition("clock", Outcome.ERROR, "it was evaluated under --now. Evaluate it again without.")
+
+
+def _expiry(expires_at: str | None, now: Time) -> Condition:
+    if expires_at is None:
+        return Condition("expiry", Outcome.PASS, "the result states none")
+    end = read_time(expires_at)
+    if end is not None and now.seconds < end.seconds:
+        return Condition("expiry", Outcome.PASS, f"valid until {expires_at}")
+    detail = f"expired at {expires_at}, and it is now {write_time(now)}. Evaluate fresh evidence."
+    return Condition("expiry", Outcome.INSUFFICIENT_DATA, detail)
+
+
+def _thresholds(count: int, remark: str = "") -> Condition:
+    if count:
+        return Condition("thresholds", Outcome.PASS, f"{plural(count, 'threshold check')} decided{remark}")
+    detail = "no threshold was decided, so this result reports and does not approve"
+    return Condition("thresholds", Outcome.INSUFFICIENT_DATA, detail)
+
+
+def _digests(result: Result, demands: Demands) -> Iterator[Condition]:
+    if demands.policy is not None:
+        settings = ", ".join(f"{name}={value}" for name, value in result.parameters_set.items())
+        remark = f" ({result.policy.package}{', with ' * bool(settings)}{settings})"
+        yield _same("policy", result.policy.sha256, demands.policy, remark)
+    if demands.candidate is None:
+        return
+    if (candidate := candidate_digest(result)) is not None:
+        yield _same("candidate", candidate, demands.candidate)
+    else:
+        detail = (
+            "the result names none. Give the policy evidence called candidate, or an output candidate_sha256."
+        )
+        yield Condition("candidate", Outcome.ERROR, detail)
+
+
+def _same(name: str, recorded: str, wanted: str, remark: str = "") -> Condition:
+    if recorded == wanted:
+        return Condition(name, Outcome.PASS, recorded + remark)
+    return Condition(name, Outcome.ERROR, f"the result is about {recorded}{remark}, not {wanted}")

@@ -1,0 +1,38 @@
+"""A result as an in-toto test-result attestation, for supply-chain tools."""
+
+from __future__ import annotations
+
+import hashlib
+from pathlib import Path
+
+from fairpolicy.audit.admit import candidate_digest
+from fairpolicy.core.status import Outcome, Status
+from fairpolicy.report.wording import decided_thresholds, label
+from fairpolicy.result.model import Result
+from fairpolicy.signing.attestation import TEST_RESULT, attest
+from fairpolicy.signing.keys import PrivateKey
+
+_MOST_NAMES = 1000
+
+
+def attestation(result: Result, data: bytes, path: Path, key: PrivateKey) -> bytes:
+    """About the stored result, whose bytes are `data`, and the candidate where the policy names one."""
+    subjects = {path.name: hashlib.sha256(data).hexdigest()}
+    if candidate := candidate_digest(result):
+        subjects.setdefault("candidate", candidate)
+    passed = [label(rule) for rule in result.rules if rule.status is Status.PASS]
+    warned = [label(rule) for rule in result.rules if rule.status in (Status.WARN, Status.WAIVED)]
+    failed = [label(rule) for rule in result.rules if rule.status.blocks]
+    verdict = "WARNED" if warned or not decided_thresholds(result) else "PASSED"
+    used = [
+        (result.policy.package, result.policy.sha256),
+        *((item.name, item.sha256) for item in result.inputs),
+    ]
+    predicate = {
+        "result": verdict if result.outcome is Outcome.PASS else "FAILED",
+        "configuration": [{"name": name, "digest": {"sha256": sha256}} for name, sha256 in used],
+        "passedTests": passed[:_MOST_NAMES],
+        "warnedTests": warned[:_MOST_NAMES],
+        "failedTests": failed[:_MOST_NAMES],
+    }
+    return attest(subjects, TEST_RESULT, predicate, key)

@@ -1,0 +1,216 @@
+"""What differs between two results: statuses, the values in the trace, outputs, and what they rest on."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from fairpolicy.core.status import Status
+from fairpolicy.report.grids import counts_text, group_values
+from fairpolicy.report.outputs import value_text
+from fairpolicy.report.wording import label
+from fairpolicy.result.model import Line, Operand, Result, RuleResult
+
+_SCALARS = ("number", "bool", "text", "time", "duration", "null")
+
+
+class Value(NamedTuple):
+    exact: str
+    shown: str
+    counts: tuple[int, int] | None = None
+    numeric: bool = False
+
+
+class Move(NamedTuple):
+    name: str
+    before: Value | None  # None where one result does not have it
+    after: Value | None
+
+    @property
+    def change(self) -> Fraction | None:
+        if not (self.before and self.after and self.before.numeric and self.after.numeric):
+            return None
+        try:
+            return Fraction(self.after.exact) - Fraction(self.before.exact)
+        except (ValueError, ZeroDivisionError):
+            return None
+
+
+class RuleChange(NamedTuple):
+    before: RuleResult | None
+    after: RuleResult | None
+    moves: list[Move]
+
+    @property
+    def rule(self) -> RuleResult:
+        rule = self.after or self.before
+        assert rule is not None
+        return rule
+
+    @property
+    def statuses(self) -> tuple[Status | None, Status | None]:
+        return self.before.status if self.before else None, self.after.status if self.after else None
+
+    @property
+    def turned(self) -> bool:
+        return self.statuses[0] is not self.statuses[1]
+
+
+class Changes(NamedTuple):
+    rules: list[RuleChange]  # only the instances whose status or values differ
+    outputs: dict[str, list[Move]]
+    context: list[Move]  # the policy, its parameters, the evidence, waivers, suppressed groups
+    reworded: list[str]  # instances that differ only in their words
+    unchanged: int
+
+    def __bool__(self) -> bool:
+        return bool(self.rules or self.outputs or self.context)
+
+
+def compare(before: Result, after: Result) -> Changes:
+    old, new = _instances(before), _instances(after)
+    rules, reworded, unchanged = [], [], 0
+    for key in new | old:
+        was, now = old.get(key), new.get(key)
+        alike = was and now and (was.lines, was.reason, was.notes) == (now.lines, now.reason, now.notes)
+        change = RuleChange(
+            was, now, _moves(rule_values(was), rule_values(now)) if was and now and not alike else []
+        )
+        if change.turned or change.moves:
+            rules.append(change)
+            continue
+        unchanged += 1
+        if not alike:
+            reworded.append(label(change.rule))
+    outputs = {
+        name: _moves(output_values(before, name), output_values(after, name))
+        for name in {**after.outputs, **before.outputs}
+    }
+    moved = {name: moves for name, moves in outputs.items() if moves}
+    return Changes(rules, moved, _moves(_context(before), _context(after)), reworded, unchanged)
+
+
+def _instances(result: Result) -> dict[tuple[object, ...], RuleResult]:
+    seen: Counter[tuple[object, ...]] = Counter()
+    instances = {}
+    for rule in result.rules:
+        key = (rule.kind, rule.name, *rule.instance.items())
+        seen[key] += 1
+        instances[*key, seen[key]] = rule
+    return instances
+
+
+def _moves(before: Mapping[str, Value], after: Mapping[str, Value]) -> list[Move]:
+    def essence(value: Value | None) -> object:
+        return value and (value.exact, value.counts)
+
+    moves = (Move(name, before.get(name), after.get(name)) for name in {**after, **before})
+    return [move for move in moves if essence(move.before) != essence(move.after)]
+
+
+def _named(values: Iterator[tuple[str, Value]]) -> dict[str, Value]:
+    """A name that comes again with another value is numbered, so that none is hidden."""
+    named: dict[str, Value] = {}
+    for name, value in values:
+        unique, number = name, 1
+        while named.setdefault(unique, value) != value:
+            number += 1
+            unique = f"{name} #{number}"
+    return named
+
+
+def _word(text: object) -> Value:
+    return Value(str(text), str(text))
+
+
+def _count(number: int) -> Value:
+    return Value(str(number), f"{number:,}", numeric=True)
+
+
+def rule_values(rule: RuleResult) -> dict[str, Value]:
+    return _named(pair for line in rule.lines for pair in _line_values(line))
+
+
+def _line_values(line: Line) -> Iterator[tuple[str, Value]]:
+    text = " ".join(line.text.split())
+    for operand in line.operands:
+        yield from _operand_values(operand)
+    if line.kind != "define":
+        yield text, _word({True: "true", False: "false", None: "unknown"}[line.value])
+    for finding in line.findings:
+        yield f"{text}: offending rows", _count(finding.rows)
+        if finding.witnesses:
+            places = ", ".join(witness.key or f"line {witness.line}" for witness in finding.witnesses)
+            yield f"{text}: first rows", Value(json.dumps(finding.witnesses, default=dict), places)
+
+
+def _operand_values(operand: Operand) -> Iterator[tuple[str, Value]]:
+    text = " ".join(operand.text.split())
+    if operand.type == "unknown":
+        yield text, _word("unknown")
+    elif operand.type in _SCALARS:
+        yield text, Value(operand.value, operand.shown, operand.counts, operand.type == "number")
+    for group, shown in zip(operand.groups, group_values(operand.groups, operand), strict=True):
+        yield f"{text}: {group.name}", Value(group.value or "unknown", shown, group.counts, bool(group.value))
+
+
+def output_values(result: Result, name: str) -> dict[str, Value]:
+    return _named(_leaves(name, result.outputs[name])) if name in result.outputs else {}
+
+
+def _leaves(path: str, value: Any) -> Iterator[tuple[str, Value]]:
+    if isinstance(value, dict) and value:
+        for name, member in value.items():
+            yield from _leaves(f"{path}.{name}", member)
+    elif isinstance(value, list) and value:
+        for name, item in zip(_item_names(value), value, strict=True):
+            yield from _leaves(f"{path}[{name}]", item)
+    else:
+        yield path, Value(json.dumps(value), value_text(value), numeric=type(value) in (int, float))
+
+
+def _item_names(items: list[Any]) -> list[str]:
+    """Objects are matched by their first field where it names them, so that a new row shifts nothing."""
+    firsts = [next(iter(item.values()), None) if isinstance(item, dict) else None for item in items]
+    names = [first for first in firsts if isinstance(first, str)]
+    return names if len(set(names)) == len(items) else [str(number) for number in range(len(items))]
+
+
+def _context(result: Result) -> dict[str, Value]:
+    return _named(_context_values(result))
+
+
+def _context_values(result: Result) -> Iterator[tuple[str, Value]]:
+    def digest(text: str) -> Value:
+        return Value(text, text[:12])
+
+    yield "package", _word(result.policy.package)
+    yield "policy digest", digest(result.policy.sha256)
+    for file in result.policy.files:
+        yield f"policy file {file.name}", digest(file.sha256)
+    for name, value in result.parameters.items():
+        yield f"parameter {name}", _word(json.dumps(value, ensure_ascii=False))
+    for item in result.inputs:
+        yield f"evidence {item.name}", digest(item.sha256)
+        if item.rows is not None:
+            yield f"evidence {item.name}: rows", _count(item.rows)
+        if item.signer:
+            yield f"evidence {item.name}: signer", digest(item.signer)
+    for waiver in result.waivers:
+        state = "expired" if waiver.expired else f"applied to {waiver.applied}"
+        scope = f"{waiver.rule} when {waiver.when}" if waiver.when else waiver.rule
+        yield f"waiver of {scope}", _word(f"until {waiver.until}, {state}")
+    for group in result.suppressed:
+        yield f"suppressed {group.group} ({', '.join(group.columns)}): rows", _count(group.rows)
+    for caveat in result.caveats:
+        yield f"caveat: {caveat}", _word("stated")
+    yield "expires", _word(result.expires_at or "never")
+
+
+def value_shown(value: Value | None) -> str:
+    if value is None:
+        return "absent"
+    return f"{value.shown} ({counts_text(value.counts)})" if value.counts else value.shown

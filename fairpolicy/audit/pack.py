@@ -1,0 +1,109 @@
+"""Gather the files that a result rests on. Each is known by the digest that the result records."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from fairpolicy.audit import contents
+from fairpolicy.audit.archive import write_archive
+from fairpolicy.audit.contents import Member
+from fairpolicy.audit.stored import Stored
+from fairpolicy.core.errors import EvidenceError, UsageError
+from fairpolicy.core.shipped import POLICIES
+from fairpolicy.core.text import suggest
+from fairpolicy.result.model import Result
+from fairpolicy.signing.bundle import read_signature
+from fairpolicy.signing.content import Content
+
+
+class Places(NamedTuple):
+    """Where the operator says the files are, as for the evaluation."""
+
+    policy: Path | None = None
+    root: Path | None = None
+    keys: Path | None = None
+    inputs: Mapping[str, Path] = {}
+
+
+def withheld_evidence(result: Result, digests_only: bool, names: Collection[str]) -> set[str]:
+    """Those asked for, those that were never files, and any other name for the same bytes."""
+    _require_known(result, names, "--withhold")
+    kept_back = {
+        item.sha256
+        for item in result.inputs
+        if item.name in names or item.path is None or (digests_only and item.kind != "document")
+    }
+    return {item.name for item in result.inputs if item.sha256 in kept_back}
+
+
+def _require_known(result: Result, names: Collection[str], flag: str) -> None:
+    known = [item.name for item in result.inputs]
+    for name in names:
+        if name not in known:
+            raise UsageError(
+                f"{flag} {name}: the result has no evidence of that name. {suggest(name, known)}"
+            )
+
+
+def _candidates(member: Member, stored: Stored, places: Places) -> list[Path]:
+    if member.role == "shipped":
+        return [POLICIES / member.recorded]
+    name = contents.file_name(member.recorded)
+    if member.role == "key" and places.keys:
+        return [places.keys / name]
+    supplied = places.inputs.get(member.evidence)
+    if member.role == "evidence" and supplied:
+        return [supplied]
+    beside = stored.path.parent
+    folders = [Path(), beside, beside / ".."]
+    if places.policy:
+        folders.insert(0, places.policy if places.policy.is_dir() else places.policy.parent)
+    if places.root:
+        folders = [places.root, *folders]
+    paths = [folder / member.recorded for folder in folders]
+    return [supplied.with_name(name), *paths] if supplied and member.role == "bundle" else paths
+
+
+def _locate(member: Member, stored: Stored, places: Places) -> Path:
+    present = [path for path in dict.fromkeys(_candidates(member, stored, places)) if path.is_file()]
+    for path in present:
+        if Content(path).digest("sha256").hex() == member.sha256:
+            return path
+    remedy = {
+        "shipped": f"Pack it with fairpolicy {stored.result.engine_version}, which evaluated it",
+        "policy": "Name the policy that was evaluated with --policy",
+        "evidence": f"Say where it is with --root or --input {member.evidence}=PATH, or --withhold it",
+        "bundle": "Say where it is with --root",
+        "key": "Say where it is with --root or --keys",
+    }[member.role]
+    problem = (
+        f"{present[0]} has changed since the evaluation" if present else f"cannot find {member.recorded}"
+    )
+    raise EvidenceError(f"{problem}. {remedy}.")
+
+
+def write_pack(stored: Stored, out: Path, places: Places, withheld: Collection[str]) -> int:
+    """Returns the number of members."""
+    _require_known(stored.result, places.inputs, "--input")
+    signature = read_signature(stored.path)
+    members = contents.members(stored.result, withheld)
+    files = {name: _locate(member, stored, places) for name, member in members.items()}
+    if out.exists() and out.stat().st_size and not _is_zip(out):
+        raise UsageError(f"{out} exists and is not a pack. Choose another --out, such as pack.zip.")
+    if out.exists() and any(out.samefile(path) for path in files.values()):
+        raise UsageError(f"{out} is evidence, and would be lost. Choose another --out.")
+    held = {contents.RESULT: stored.data, contents.SIGNATURE: signature}
+    digests = {name: member.sha256 for name, member in members.items()}
+    digests |= {name: hashlib.sha256(data).hexdigest() for name, data in held.items()}
+    write_archive(out, {contents.INDEX: contents.index(digests, withheld), **held, **files}, digests)
+    return len(digests) + 1
+
+
+def _is_zip(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(2) == b"PK"

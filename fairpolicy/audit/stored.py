@@ -1,0 +1,57 @@
+"""Results on the disk, and the gate's summary that stands beside one."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from fairpolicy.core import limits
+from fairpolicy.core.errors import EvidenceError
+from fairpolicy.core.files import read_limited
+from fairpolicy.core.notation import read_time
+from fairpolicy.result.model import Result
+from fairpolicy.result.serial import from_bytes, from_plain, parse_object
+
+SUMMARY_VERSION = "aidefend.fairness_evaluation.v2"
+TRACE_NAME = "fairness-trace.json"
+_SUMMARY_DIGESTS = ("fairness_plan_sha256", "population_manifest_sha256", "replay_manifest_sha256")
+
+
+class Stored(NamedTuple):
+    path: Path
+    data: bytes
+    result: Result
+
+
+def read_bytes(path: Path) -> bytes:
+    return read_limited(path, limits.RESULT_BYTES)
+
+
+def read_result(path: Path) -> Stored:
+    """A result, unverified. The gate's summary stands for the trace of its run."""
+    data = read_bytes(path)
+    plain = parse_object(data, str(path))
+    trace = path.with_name(TRACE_NAME)
+    if plain.get("schema_version") != SUMMARY_VERSION or not trace.exists():
+        return Stored(path, data, from_plain(plain, str(path)))
+    data = read_bytes(trace)
+    result = from_bytes(data, str(trace))
+    require_same_run(plain, result, trace)
+    return Stored(trace, data, result)
+
+
+def require_same_run(summary: Mapping[str, Any], trace: Result, path: Path) -> None:
+    read = [item.sha256 for item in trace.inputs]
+    agreements = {
+        "generated_at": read_time(str(summary.get("generated_at"))) == read_time(trace.evaluated_at),
+        "outcome": summary.get("outcome") == trace.outcome,
+    }
+    if summary.get("outcome") in ("PASS", "FAIL"):
+        agreements |= {field: summary.get(field) in read for field in _SUMMARY_DIGESTS}
+    for field, agrees in agreements.items():
+        if not agrees:
+            raise EvidenceError(
+                f"{path} is from another run than the summary beside it ({field} differs). "
+                "Keep both files of one run together."
+            )

@@ -1,0 +1,81 @@
+"""Exit 0 only for a signed, unexpired PASS in which a threshold was decided. This is the promotion step.
+
+RESULT is a file that eval --out wrote, or the gate's fairness-evaluation.json or fairness-trace.json.
+Exit codes: 0 admitted; 1 FAIL; 3 INSUFFICIENT_DATA, expired, or no threshold decided; 4 anything else.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+
+from fairpolicy.audit.admit import Demands, as_digest, conditions, outcome_of
+from fairpolicy.cli.output import page_width, use_colour
+from fairpolicy.core.errors import UsageError
+from fairpolicy.core.notation import time_of
+from fairpolicy.core.status import Outcome
+from fairpolicy.core.text import listed, quoted
+from fairpolicy.report.layout import Page
+from fairpolicy.signing.content import Content
+from fairpolicy.signing.keys import load_public_key
+from fairpolicy.signing.transparency import load_trusted_root
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("result", type=Path, metavar="RESULT")
+    parser.add_argument("--key", required=True, help="the signer's public key: a file, or env://NAME")
+    parser.add_argument("--policy", help="require this policy: its digest, its file, or a shipped name")
+    parser.add_argument("--candidate", help="require this candidate: its SHA-256, or its file")
+    parser.add_argument(
+        "--trusted-root", metavar="FILE", help="require the signature to be in a transparency log"
+    )
+    parser.add_argument("--format", choices=("text", "json"), default="text")
+
+
+def _policy_digest(policy: str) -> str:
+    from fairpolicy.api.compile import compile_policy
+
+    return as_digest(policy) or compile_policy(policy).sha256
+
+
+def _candidate_digest(candidate: str) -> str:
+    if digest := as_digest(candidate):
+        return digest
+    if not Path(candidate).is_file():
+        raise UsageError(f"--candidate {quoted(candidate)} is neither a SHA-256 digest nor a file.")
+    return Content(Path(candidate)).digest("sha256").hex()
+
+
+def run(options: argparse.Namespace) -> int:
+    # An empty value, as from an unset variable, must not switch a check off.
+    demands = Demands(
+        load_public_key(options.key),
+        time_of(datetime.now(UTC)),
+        None if options.policy is None else _policy_digest(options.policy),
+        None if options.candidate is None else _candidate_digest(options.candidate),
+        None if options.trusted_root is None else load_trusted_root(options.trusted_root),
+    )
+    found = conditions(options.result, demands)
+    unmet = [condition.name for condition in found if condition.outcome is not Outcome.PASS]
+    if options.format == "json":
+        each = [{"name": name, "met": name not in unmet, "detail": detail} for name, _, detail in found]
+        print(
+            json.dumps(
+                {"schema_version": "fairpolicy.admission.v1", "admitted": not unmet, "conditions": each}
+            )
+        )
+    else:
+        page = Page(use_colour(), page_width())
+        page.status(
+            "REFUSED" if unmet else "ADMITTED",
+            str(options.result),
+            remark=f"not met: {listed(unmet)}" if unmet else "",
+        )
+        for name, _, detail in found:
+            met = name not in unmet
+            page.prose(detail, 2, "" if met else "bold red", f"{'ok' if met else 'NOT MET':<9}{name:<12}")
+        sys.stdout.write(page.text())
+    return outcome_of(found).exit_code

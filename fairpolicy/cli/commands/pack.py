@@ -1,0 +1,62 @@
+"""Put a signed result, its policy and its evidence in one ZIP archive, for an auditor to replay.
+
+Files are found by the paths and digests that the result records: from the current folder, the result's
+folder and the one above it, or where the options say. The same files always give the same bytes.
+"""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from fairpolicy.audit.pack import Places, withheld_evidence, write_pack
+from fairpolicy.audit.stored import read_result
+from fairpolicy.core.errors import UsageError
+from fairpolicy.core.text import listed, plural, printable
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("result", type=Path, metavar="RESULT", help="a signed result")
+    parser.add_argument("--out", type=Path, required=True, metavar="PACK", help="the archive to write")
+    parser.add_argument(
+        "--digests-only", action="store_true", help="hold only the digests of tables and files"
+    )
+    parser.add_argument(
+        "--withhold",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="hold only this evidence's digest (repeatable)",
+    )
+    places = parser.add_argument_group("where the files are, as for eval")
+    places.add_argument("--policy", type=Path, metavar="FILE")
+    places.add_argument("--root", type=Path, metavar="DIR")
+    places.add_argument("--keys", type=Path, metavar="DIR")
+    places.add_argument("--input", action="append", default=[], metavar="NAME=PATH")
+
+
+def run(options: argparse.Namespace) -> int:
+    if any("=" not in text for text in options.input):
+        raise UsageError("--input takes NAME=PATH.")
+    inputs = {name: Path(path) for name, _, path in (text.partition("=") for text in options.input)}
+    stored = read_result(options.result)
+    result = stored.result
+    withheld = withheld_evidence(result, options.digests_only, options.withhold)
+    count = write_pack(
+        stored, options.out, Places(options.policy, options.root, options.keys, inputs), withheld
+    )
+    said = [
+        f"Wrote {options.out}: the {result.outcome} of {result.policy.package}, in {plural(count, 'member')}."
+    ]
+    if tables := [item.name for item in result.inputs if item.kind == "table" and item.name not in withheld]:
+        said.append(f"It holds every row of {listed(tables)}. --digests-only keeps rows out.")
+    if withheld:
+        said.append(
+            f"It holds only the digest of {listed(sorted(withheld))}, so replay cannot recompute all of it."
+        )
+    notes = [note for rule in result.rules for note in rule.notes]
+    findings = [finding for rule in result.rules for line in rule.lines for finding in line.findings]
+    if withheld and any(finding.witnesses for finding in notes + findings):
+        said.append("The result itself still quotes a few rows. Evaluate with --redact to leave them out.")
+    print("\n".join(map(printable, said)))
+    return 0

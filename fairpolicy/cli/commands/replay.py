@@ -1,0 +1,94 @@
+"""Verify a pack, evaluate it again at the recorded time, and confirm each status and value.
+
+It needs no network, trusts only the key that you give, and runs no code from the pack. The exit code is
+about the replay, not the verdict: 0 all confirmed; 1 something differs; 3 something could not be
+recomputed; 4 the pack is damaged or changed, or was not signed with the key.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from fairpolicy.audit.changes import as_plain, write_changes
+from fairpolicy.audit.replay import Replay, replay
+from fairpolicy.cli.options import add_resource_options, resources_from
+from fairpolicy.cli.output import page_width, use_colour
+from fairpolicy.core.text import listed, plural
+from fairpolicy.report import wording
+from fairpolicy.report.layout import Page
+from fairpolicy.signing.keys import load_public_key
+
+_EXIT_CODES = {"CONFIRMED": 0, "DIFFERENT": 1, "INCOMPLETE": 3}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("pack", type=Path, metavar="PACK")
+    parser.add_argument(
+        "--key", required=True, help="the result's signer's public key: a file, or env://NAME"
+    )
+    parser.add_argument(
+        "--trusted-root",
+        type=Path,
+        metavar="FILE",
+        help="require every signature to be in a transparency log",
+    )
+    parser.add_argument("--format", choices=("text", "json"), default="text")
+    parser.add_argument("--verbose", action="store_true", help="show every difference, however many")
+    add_resource_options(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    done = replay(options.pack, load_public_key(options.key), options.trusted_root, resources_from(options))
+    if options.format == "json":
+        print(json.dumps(_plain(done)))
+    else:
+        sys.stdout.write(_text(done, options))
+    return _EXIT_CODES[done.finding]
+
+
+def _plain(done: Replay) -> dict[str, Any]:
+    skipped = [
+        {"name": rule.name, "kind": rule.kind, "instance": dict(rule.instance)} for rule in done.skipped_rules
+    ]
+    return {
+        "schema_version": "fairpolicy.replay.v1",
+        "finding": done.finding,
+        "recorded": done.recorded.outcome,
+        "replayed": done.outcome,
+        "confirmed": done.differences.unchanged,
+        "differences": as_plain(done.differences),
+        "not_recomputed": {"withheld": done.withheld, "rules": skipped, "outputs": done.skipped_outputs},
+        "notes": done.notes,
+    }
+
+
+def _text(done: Replay, options: argparse.Namespace) -> str:
+    result, page = done.recorded, Page(use_colour(), page_width())
+    page.status(done.finding, f"the {result.outcome} of {wording.policy_name(result)}")
+    page.prose(f"The result is signed with {options.key}, and all {done.members:,} members are intact.", 6)
+    outputs = len(result.outputs.keys() - done.skipped_outputs - done.differences.outputs.keys())
+    agreeing = f"{done.differences.unchanged:,} of {plural(len(result.rules), 'check')}"
+    if result.outputs:
+        agreeing += f" and {outputs:,} of {plural(len(result.outputs), 'output')}"
+    page.prose(f"Evaluated again as of {result.evaluated_at}: {agreeing} agree in every status and value.", 6)
+    if done.outcome is None:
+        page.prose("The outcome itself was not recomputed: it rests on the signature.", 6, "bold")
+    elif done.outcome is not result.outcome:
+        page.prose(f"The outcome is {done.outcome}, not the recorded {result.outcome}.", 6, "bold")
+    write_changes(page, done.differences, ("recorded", "replayed"), options.verbose)
+    if done.outcome is None:
+        page.heading(f"Not recomputed, as the pack holds only the digest of {listed(done.withheld)}")
+    for instances in wording.by_rule(done.skipped_rules):
+        name = wording.label(instances[0]) if len(instances) == 1 else instances[0].name
+        page.prose(f"{name} (recorded: {wording.tally(instances)})", 2, bullet="- ")
+    for name in done.skipped_outputs:
+        page.prose(f"output {name}", 2, bullet="- ")
+    if done.notes:
+        page.heading("Notes")
+    for note in done.notes:
+        page.prose(note, 2, bullet="- ")
+    return page.text()
