@@ -34,6 +34,7 @@ _READERS: dict[str, Callable[[Stage, ColumnSpec], Reading]] = {
     "time": read_time,
 }
 _MOST_STORED = 5_000_000  # records of a keyless table; the rows of a larger one are a view of its file
+_SAMPLE = 20_000  # records
 
 
 def load_table(database: Database, spec: TableSpec, source: Snapshot | object, shown: str) -> LoadedTable:
@@ -136,15 +137,30 @@ class LoadedTable:
         if stage.spec.key:
             texts = ", ".join(self._texts(used(source.positions)))
             stage.build(f"CREATE TABLE {stage.records} AS SELECT {texts} FROM {stage.file}")
-        select = f"SELECT {counted} FROM {stage.records if stage.spec.key else stage.file} GROUP BY ALL"
+        parsed = stage.records if stage.spec.key else stage.file
+        select = f"SELECT {counted} FROM {parsed} GROUP BY ALL"
+        if not self._merging_pays(places):
+            select = f"SELECT {', '.join(map(cell, places))}, CAST(1 AS BIGINT) AS {WEIGHT} FROM {parsed}"
         if source.texts and not stage.spec.key:
             select = f"SELECT {', '.join([*self._texts(places), WEIGHT])} FROM ({select})"
         stage.build(f"CREATE TABLE {stage.cells} AS\n{select}")
-        [(parsed,)] = stage.query(f"SELECT coalesce(sum({WEIGHT}), 0) FROM {stage.cells}")
-        if parsed != source.records:
+        [(count,)] = stage.query(f"SELECT coalesce(sum({WEIGHT}), 0) FROM {stage.cells}")
+        if count != source.records:
             raise stage.origin.refusal(
-                f"it holds {plural(source.records, 'record')}, but {parsed:,} were parsed. Export it again."
+                f"it holds {plural(source.records, 'record')}, but {count:,} were parsed. Export it again."
             )
+
+    def _merging_pays(self, places: Sequence[int]) -> bool:
+        """It does not where nearly every row has a score or a time of its own."""
+        stage = self.stage
+        measured = any(column.kind in ("number", "time") for column in self._others)
+        if not measured or not _SAMPLE < stage.source.records <= _MOST_STORED:
+            return True
+        cells = ", ".join(map(cell, places))
+        [(distinct,)] = stage.query(
+            f"SELECT count(DISTINCT hash({cells})) FROM (SELECT {cells} FROM {stage.file} LIMIT {_SAMPLE})"
+        )
+        return bool(distinct < _SAMPLE * 0.98)
 
     def _numbered(self) -> str:
         stage = self.stage

@@ -72,12 +72,10 @@ def read_number(stage: Stage, column: ColumnSpec) -> Reading:
     others = _others(stage, cell, common)
     read = dict(zip(others, numbers.readings(others, mark, strict), strict=True))
     joins = ""
-    if entries := [(spelling, number) for spelling, number in read.items() if number is not None]:
-        table, joins = stage.lookup(column, ("number",), entries)
-        text = f"CASE WHEN {common} THEN {text} ELSE {table}.number END"
-    elif others:
-        text = f"CASE WHEN {common} THEN {text} END"
-    if any("%" in spelling for spelling, _ in entries):
+    if read:
+        table, joins = stage.lookup(column, ("number",), list(read.items()))
+        text = f"CASE WHEN {table}.cell IS NULL THEN {text} ELSE {table}.number END"
+    if any(number and "%" in spelling for spelling, number in read.items()):
         notes.append(Finding(f"{about(column)}: percentages are read as fractions of 1"))
     unread = [spelling for spelling, number in read.items() if number is None]
     fault = Fault("", "with something other than a number", f"Write numbers such as 1234{mark}5 there.")

@@ -116,17 +116,24 @@ class _Pass:
             self._origin.tick()
             ordinal, line = self._records + 1, self._line
             data = self._ended(text).encode()
-            checked = shape.records(data) if len(data) <= limits.RECORD_BYTES else None
+            # Only a long block can hold too long a record.
+            quick = len(data) <= limits.RECORD_BYTES
+            checked = shape.records(data) if quick else None
+            size, one_line_each = len(text), False
             if checked and not self._may_end_in_totals(text, checked[1], ahead):
                 self._records += checked[0]
                 self._line += line_count(text) if checked[1] else checked[0]
                 self._line_breaks |= checked[1]
-                size, one_line_each = len(text), not checked[1]
-            elif self._copying:
-                data, size = self._rewrite(text, ahead)
-                one_line_each = False
-            else:
+                one_line_each = not checked[1]
+            elif not self._copying:
                 raise _Irregular
+            elif quick and not self._strict and not ahead.at_end and (mended := shape.mended(data)):
+                data, records, blank = mended
+                self._records += records
+                self._blank += blank
+                self._line += records + blank
+            else:
+                data, size = self._rewrite(text, ahead)
             self._blocks.append(_Block(ordinal, line, offset, size, one_line_each))
             offset += size
             yield data

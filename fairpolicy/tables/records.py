@@ -24,8 +24,8 @@ def parse(lines: Iterable[str], separator: str, strict: bool) -> Reader:
 
 
 def _unpadded(lines: Iterable[str], separator: str) -> Iterator[str]:
-    after_quote = re.compile(f'" +(?=[{re.escape(separator)}\r\n]|$)')
-    return (after_quote.sub('"', line) if '" ' in line else line for line in lines)
+    padded = re.compile(f'("(?:[^"]|"")*+")(?: +(?=[{re.escape(separator)}\r\n]|$))?')
+    return (padded.sub(r"\1", line) if '" ' in line else line for line in lines)
 
 
 def too_long(
@@ -53,6 +53,7 @@ class Shape:
         self._record = self._separator * (width - 1) + self._end
         self._content = bytes(set(range(256)) - set(self._separator + b'"\r\n'))
         self._one_edge = bytes.maketrans(b"\r\n", self._separator * 2)
+        self._blank_row = re.compile(rb'\n(?:(?:"")? *+%b)*+(?:"")? *+(?=\n)' % re.escape(self._separator))
         filler = re.escape(self._separator) + rb' \t"\xc2\xa0' if blanks_matter else b"\r"
         self._blank = re.compile(rb"\n[%b\r]*\n" % filler) if blanks_matter or width == 1 else None
 
@@ -78,6 +79,22 @@ class Shape:
             return None
         broken = skeleton is not whole and whole.count(b"\n") + whole.count(b"\r") != count * len(self._end)
         return count, broken
+
+    def mended(self, data: bytes) -> tuple[bytes, int, int] | None:
+        """A block with LF line ends less its blank rows and surplus separators, if that makes it regular.
+
+        Also how many records are left, and how many blank rows went.
+        """
+        data, blank = self._blank_row.subn(b"", b"\n" + data)
+        data = data[1:]
+        first = data[: data.find(b"\n")]
+        if (surplus := first.count(self._separator) + 1 - len(self._record)) > 0:
+            ending = self._separator * surplus + b"\n"
+            if data.count(ending) == data.count(b"\n"):
+                data = data.replace(ending, b"\n")
+        checked = self.records(data)
+        # With a line break in a cell, what was removed may have been part of it.
+        return (data, checked[0], blank) if checked and not checked[1] else None
 
     def _at_edges(self, data: bytes, cells: int) -> bool:
         """Whether just so many cells start with a quote, and so many end with one."""

@@ -142,6 +142,14 @@ def test_totals_above_many_blank_rows(monkeypatch):
     assert table.facts.rows == 33
 
 
+@pytest.mark.parametrize("rows", ["a,1,\n,,\n", 'a,1\n"",""\n', '"a\n,\n",1\n'])
+def test_blank_rows_and_surplus_separators_all_through_a_file(monkeypatch, rows):
+    monkeypatch.setattr(blocks, "SIZE", 40)
+    table = read("g,p\n" + rows * 50, COLUMNS)
+    assert table.rows == [("a ," if rows[0] == '"' else "a", True)] * 50
+    assert table.lines == [2 + n * rows.count("\n") for n in range(50)]
+
+
 def test_an_empty_line_is_no_row_of_a_one_column_table():
     assert read("g\n\na\n\nb\n", "g", strict=True).lines == [3, 5]
 
