@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
+
+from fairpolicy.core.errors import UsageError
 
 Progress = Callable[[str, float | None], None]  # what is being done, and the share done if known
 
@@ -14,3 +18,35 @@ class Resources(NamedTuple):
     memory_limit: int | None = None  # bytes
     temp_dir: Path | None = None
     progress: Progress | None = None
+
+
+_UNITS = {
+    "": 1,
+    "k": 10**3,
+    "m": 10**6,
+    "g": 10**9,
+    "t": 10**12,
+    "ki": 2**10,
+    "mi": 2**20,
+    "gi": 2**30,
+    "ti": 2**40,
+}
+
+
+def resources_from(
+    threads: int | None,
+    memory_limit: int | str | None,
+    temp_dir: str | os.PathLike[str] | None,
+    progress: Progress | None = None,
+) -> Resources:
+    if threads is not None and not 1 <= threads <= 1024:
+        raise UsageError(f"--threads is {threads}. Give a number from 1 to 1024.")
+    size = None
+    if memory_limit is not None:
+        match = re.fullmatch(r"([0-9]{1,15}(?:\.[0-9]+)?) ?([kmgt]i?)?b?", str(memory_limit).strip().lower())
+        size = int(float(match[1]) * _UNITS[match[2] or ""]) if match else 0
+        if not 10**6 <= size < 2**60:
+            raise UsageError(
+                f"--memory-limit is {memory_limit}. Give a size with its unit, such as 512MB or 4GB."
+            )
+    return Resources(threads, size, None if temp_dir is None else Path(temp_dir), progress)

@@ -22,6 +22,11 @@ class Source:
         self.path = path
         self.shipped = shipped
 
+    @property
+    def shown(self) -> str:
+        """The name for a diagnostic, which an editor can open."""
+        return self.name if self.shipped or self.path is None else str(self.path)
+
     @cached_property
     def _line_starts(self) -> list[int]:
         starts = [0]
@@ -77,8 +82,9 @@ class Diagnostic(NamedTuple):
         before = printable(text[skipped : column - 1])
         marked = printable(text[column - 1 : column - 1 + min(self.span.end - self.span.start, 100)])
         gutter = " " * len(str(line))
+        place = f"{printable(self.span.source.shown)}:{line}:{column}"
         return (
-            f"{printable(self.span.source.name)}:{line}:{column}: {self.severity}: {printable(self.message)}\n"
+            f"{place}: {self.severity}: {printable(self.message)}\n"
             f"  {line} | {printable(text[skipped : column + 140])}\n"
             f"  {gutter} | {' ' * len(before)}{'^' * max(1, len(marked))}\n"
             f"  {gutter} = {printable(self.remedy)}"

@@ -1,0 +1,170 @@
+"""Find a piece of evidence, copy it once, and check its digest and signature on that copy."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from fairpolicy.api.request import Request, StandIn
+from fairpolicy.core import limits
+from fairpolicy.core.errors import EvidenceError, ResourceError, UsageError
+from fairpolicy.core.files import signature_path
+from fairpolicy.decide.ports import Checked, Wanted
+from fairpolicy.evidence.paths import resolve, resolve_key
+from fairpolicy.evidence.workspace import Snapshot, Workspace
+from fairpolicy.result.model import Input, Signature
+
+if TYPE_CHECKING:
+    from fairpolicy.signing.transparency import TrustedRoot
+
+
+class Captured(NamedTuple):
+    checks: list[Checked]
+    input: Input | None = None
+    content: Snapshot | object = None  # anything but a Snapshot is a table in memory
+
+
+@contextmanager
+def checking(checks: list[Checked], clause: str) -> Iterator[None]:
+    """Record what stops the block as that clause's failure."""
+    try:
+        yield
+    except (EvidenceError, ResourceError) as error:
+        checks.append(Checked(clause, False, str(error)))
+
+
+class Capturer:
+    def __init__(self, workspace: Workspace, root: Path, request: Request) -> None:
+        self._workspace = workspace
+        self._root = Path(os.path.realpath(root))
+        self._request = request
+
+    @cached_property
+    def trusted_root(self) -> TrustedRoot | None:
+        if self._request.trusted_root is None:
+            return None
+        from fairpolicy.signing.transparency import load_trusted_root
+
+        return load_trusted_root(self._request.trusted_root)
+
+    def capture(self, wanted: Wanted) -> Captured:
+        checks: list[Checked] = []
+        source = self._request.inputs.get(wanted.name)
+        read = Input(wanted.name, wanted.kind, None, "", supplied=source is not None)
+        if isinstance(source, StandIn):
+            snapshot = self._workspace.adopt(source.content(wanted), wanted.name)
+            return Captured(checks, read._replace(path=wanted.name, sha256=snapshot.sha256), snapshot)
+        if source is not None and not isinstance(source, str | os.PathLike):
+            return self._from_memory(wanted, read, source)
+        with checking(checks, "from"):
+            path, shown = self._locate(wanted, source)
+            limit = limits.DOCUMENT_BYTES if wanted.kind == "document" else None
+            snapshot = self._workspace.capture(path, shown, limit)
+            read = read._replace(path=shown, sha256=snapshot.sha256)
+            if wanted.within is not None and source is None:
+                checks.append(Checked("within", True, f"{shown} is inside {wanted.within}"))
+            checks += digest_checks(wanted, shown, snapshot.sha256)
+            if wanted.signed_by is not None:
+                read = self._verify(wanted, read, path, snapshot, checks)
+            return Captured(checks, read, snapshot)
+        return Captured(checks)
+
+    def _locate(self, wanted: Wanted, source: str | os.PathLike[str] | None) -> tuple[Path, str]:
+        if source is None:
+            return resolve(
+                self._root, self._request.relocated.get(wanted.name) or wanted.path or "", wanted.within
+            )
+        given = Path(source)
+        path = Path(os.path.realpath(given.parent), given.name)
+        if not os.path.lexists(path):
+            raise EvidenceError(f"{given} does not exist. Check --input {wanted.name}.")
+        # A result names no folder of the machine that made it.
+        return path, path.relative_to(self._root).as_posix() if path.is_relative_to(self._root) else path.name
+
+    def _from_memory(self, wanted: Wanted, read: Input, source: object) -> Captured:
+        checks = []
+        if wanted.signed_by is not None:
+            checks.append(
+                Checked(
+                    "signed_by",
+                    False,
+                    f"{wanted.name} must be signed, and only a file can be. Supply its path.",
+                )
+            )
+        if wanted.kind == "table" and not isinstance(source, bytes):
+            return Captured(checks, read, source)
+        try:
+            data = (
+                source
+                if isinstance(source, bytes)
+                else json.dumps(source, allow_nan=False, default=_refuse).encode()
+            )
+        except (TypeError, ValueError) as error:
+            raise UsageError(
+                f"the input {wanted.name} is neither a path nor plain JSON data: {error}."
+            ) from None
+        snapshot = self._workspace.adopt(data, wanted.name)
+        return Captured(
+            [*digest_checks(wanted, wanted.name, snapshot.sha256), *checks],
+            read._replace(sha256=snapshot.sha256),
+            snapshot,
+        )
+
+    def _verify(
+        self, wanted: Wanted, read: Input, path: Path, snapshot: Snapshot, checks: list[Checked]
+    ) -> Input:
+        from fairpolicy.signing.bundle import verify
+        from fairpolicy.signing.keys import parse_public_key
+
+        with checking(checks, "signed_by"):
+            if wanted.signature is None:
+                place = signature_path(path), signature_path(Path(snapshot.shown)).as_posix()
+            else:
+                place = resolve(self._root, wanted.signature)
+            if not os.path.lexists(place[0]):
+                raise EvidenceError(
+                    f"{snapshot.shown} has no signature: {place[1]} does not exist. Sign it with `fairpolicy sign`."
+                )
+            bundle = self._workspace.capture(*place, limits.KEY_BYTES)
+            key_file = self._key(wanted.signed_by or "")
+            logged = self.trusted_root is not None
+            read = read._replace(
+                signature=Signature(bundle.shown, bundle.sha256, key_file.shown, key_file.sha256, logged)
+            )
+            key = parse_public_key(key_file.read(), key_file.shown)
+            verify(bundle.read(), snapshot.copy, key, snapshot.shown, self.trusted_root)
+            log = "its transparency-log entry is good" if logged else "no transparency log was checked"
+            checks.append(Checked("signed_by", True, f"signed by the key {key.fingerprint[:16]}; {log}"))
+            return read._replace(signer=key.fingerprint)
+        return read
+
+    def _key(self, reference: str) -> Snapshot:
+        if not reference.startswith("env://"):
+            return self._workspace.capture(
+                *resolve_key(self._root, self._request.keys, reference), limits.KEY_BYTES
+            )
+        if not (text := os.environ.get(reference.removeprefix("env://"))):
+            raise EvidenceError(
+                f"the variable of {reference} is not set. Put the public key's PEM text in it."
+            )
+        return self._workspace.adopt(os.fsencode(text), reference)
+
+
+def _refuse(value: object) -> object:
+    if isinstance(value, Mapping):
+        return dict(value)
+    raise TypeError(f"it holds a {type(value).__name__}")
+
+
+def digest_checks(wanted: Wanted, shown: str, actual: str) -> Iterator[Checked]:
+    for stated in wanted.digests:
+        if stated == actual:
+            yield Checked("sha256", True, f"its digest is {actual}")
+        else:
+            message = f"{shown} is not the file that was stated: its SHA-256 is {actual}, not {stated[:80]}. Restore the file, or issue again what states its digest."
+            yield Checked("sha256", False, message)

@@ -1,0 +1,49 @@
+"""The one function that most Python callers need."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from datetime import datetime
+from pathlib import Path
+
+from fairpolicy.api.compile import compile_policy
+from fairpolicy.api.request import Request
+from fairpolicy.api.run import run_policy
+from fairpolicy.core.resources import resources_from
+from fairpolicy.result.model import Result
+
+
+def evaluate(
+    policy: str | os.PathLike[str],
+    *,
+    inputs: Mapping[str, object] | None = None,
+    params: Mapping[str, object] | None = None,
+    root: str | os.PathLike[str] | None = None,
+    keys: str | os.PathLike[str] | None = None,
+    now: datetime | str | None = None,
+    policy_key: str | Path | None = None,
+    trusted_root: str | Path | None = None,
+    redact: bool = False,
+    threads: int | None = None,
+    memory_limit: int | str | None = None,
+    temp_dir: str | os.PathLike[str] | None = None,
+) -> Result:
+    """Evaluate a policy file, or a shipped policy by name. The options are those of `fairpolicy eval`.
+
+    An input is a path, a pandas, Polars or Arrow table, or a document as a dict. A parameter is a
+    Python value, or text as `--set` takes it. Evidence that cannot be read gives an ERROR result.
+    Raises PolicyError if the policy does not compile, and UsageError if an argument is wrong.
+    """
+    request = Request(
+        inputs=inputs or {},
+        params=params or {},
+        root=None if root is None else Path(root),
+        keys=None if keys is None else Path(keys),
+        now=now,
+        policy_key=policy_key,
+        trusted_root=trusted_root,
+        redact=redact,
+        resources=resources_from(threads, memory_limit, temp_dir),
+    )
+    return run_policy(compile_policy(policy), request)

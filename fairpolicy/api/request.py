@@ -1,0 +1,31 @@
+"""Everything that an evaluation takes besides the policy."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from fairpolicy.core.resources import Resources
+from fairpolicy.decide.ports import Wanted
+
+
+class StandIn(NamedTuple):
+    """Evidence that a test writes out. It has no file, so its path, digest and signature are not checked."""
+
+    content: Callable[[Wanted], bytes]
+
+
+class Request(NamedTuple):
+    inputs: Mapping[str, object] = {}  # a path, a data frame, a document as a dict, or a StandIn
+    params: Mapping[str, object] = {}  # text is read as --set reads it
+    root: Path | None = None
+    keys: Path | None = None
+    now: datetime | str | None = None
+    policy_key: str | Path | None = None
+    trusted_root: str | Path | None = None
+    redact: bool = False
+    resources: Resources = Resources()
+    exact_params: Mapping[str, str] = {}  # a result's parameters_set, for a replay
+    relocated: Mapping[str, str] = {}  # for a replay: paths from the root, in place of each `from`

@@ -1,0 +1,156 @@
+"""Evaluate a compiled policy, and assemble its result."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from fairpolicy.api.parameters import exact_json, read_parameters, require_all_set
+from fairpolicy.api.request import Request
+from fairpolicy.api.signed_policy import policy_signer
+from fairpolicy.api.world import Files
+from fairpolicy.builtins.writing import plain
+from fairpolicy.check.policy import Policy
+from fairpolicy.core.columns import TableSpec
+from fairpolicy.core.errors import UsageError
+from fairpolicy.core.notation import read_time, time_of, write_time
+from fairpolicy.core.status import outcome_of
+from fairpolicy.core.text import quoted, suggest
+from fairpolicy.core.values import Fault, Time, Value
+from fairpolicy.core.version import __version__
+from fairpolicy.decide.decision import Decision, Evaluation
+from fairpolicy.decide.ports import Given
+from fairpolicy.decide.values import Blocked
+from fairpolicy.result.model import PolicyFile, PolicyInfo, Result
+
+__all__ = ["Request", "Run", "clock", "result_of", "run_policy", "running", "table_specs"]
+
+
+class Run(NamedTuple):
+    """An evaluation whose tables are still loaded."""
+
+    files: Files
+    evaluation: Evaluation
+    decision: Decision
+
+
+def clock(now: datetime | str | None) -> Time:
+    """The one reading of the clock."""
+    if now is None:
+        return time_of(datetime.now(UTC))
+    time = read_time(now if isinstance(now, str) else now.isoformat())
+    if time is None or not _is_writable(time):
+        raise UsageError(f"{quoted(str(now))} is not a time with a zone. Write it like 2027-03-31T00:00:00Z.")
+    return time
+
+
+def _is_writable(time: Time) -> bool:
+    try:
+        write_time(time)
+    except OverflowError:
+        return False
+    return True
+
+
+def _root(policy: Policy, request: Request) -> Path:
+    for flag, folder in (("--root", request.root), ("--keys", request.keys)):
+        if folder is not None and not folder.is_dir():
+            raise UsageError(f"{flag} {folder} is not a folder. Name one that exists.")
+    source = policy.source
+    return request.root or (source.path.parent if source.path and not source.shipped else Path())
+
+
+def _check_inputs(policy: Policy, request: Request) -> None:
+    declared = policy.evidence
+    for name, source in request.inputs.items():
+        if name not in declared:
+            hint = f"It is a parameter: use --set {name}=VALUE." if name in policy.parameters else ""
+            raise UsageError(f"the policy has no input {quoted(name)}. {hint or suggest(name, declared)}")
+        if source is None or (isinstance(source, str) and (not source or "\0" in source)):
+            raise UsageError(f"the input {name} names no file. Give it a path, or leave it out.")
+
+
+@contextmanager
+def running(policy: Policy, request: Request, given: Given) -> Iterator[Run]:
+    _check_inputs(policy, request)
+    require_all_set(policy, {**given.values, **given.replaced})
+    with Files(_root(policy, request), request) as files:
+        try:
+            evaluation = Evaluation(policy, files, given)
+            decision = evaluation.decide()
+        except RecursionError:
+            raise UsageError(
+                f"{policy.source.shown} nests too deeply to evaluate. Shorten its longest chain of definitions."
+            ) from None
+        yield Run(files, evaluation, decision)
+
+
+def run_policy(policy: Policy, request: Request) -> Result:
+    signer = policy_signer(policy, request)
+    values = read_parameters(policy, request)
+    given = Given(clock(request.now), values, redact=request.redact)
+    with running(policy, request, given) as run:
+        return result_of(policy, request, given, run, signer)
+
+
+def result_of(policy: Policy, request: Request, given: Given, run: Run, signer: str | None = None) -> Result:
+    _, evaluation, decision = run
+    files = tuple(
+        PolicyFile(file.name, hashlib.sha256(file.data).hexdigest(), file.shipped) for file in policy.files
+    )
+    return Result(
+        outcome=outcome_of(entry.status for entry in decision.entries),
+        evaluated_at=write_time(given.now),
+        clock="system" if request.now is None else "fixed",
+        expires_at=write_time(decision.expires) if decision.expires else None,
+        engine_version=__version__,
+        policy=PolicyInfo(policy.package, policy.title, policy.sha256, files, signer),
+        parameters=_parameters(policy, evaluation),
+        parameters_set={
+            name: exact_json(value) for name, value in given.values.items() if name in policy.parameters
+        },
+        caveats=policy.caveats,
+        inputs=tuple(evaluation.evidence.inputs),
+        outputs=decision.outputs.plain,
+        rules=tuple(decision.entries),
+        queries=tuple(evaluation.measurements.statements),
+        waivers=decision.waivers.uses,
+        suppressed=tuple(decision.taker.suppressed),
+        redacted=request.redact,
+    )
+
+
+def _parameters(policy: Policy, evaluation: Evaluation) -> Mapping[str, Any]:
+    values: dict[str, Value] = {}
+    for name, parameter in policy.parameters.items():
+        try:
+            values[name] = plain(evaluation.compiler.declared(parameter))
+        except Fault as fault:
+            raise UsageError(
+                f"the parameter {name} has no usable value ({parameter.span.place}): {fault}."
+            ) from None
+    return values
+
+
+def table_specs(policy: Policy, request: Request) -> dict[str, TableSpec]:
+    """How each table that is switched on would be read. No table is opened."""
+    values = read_parameters(policy, request)
+    require_all_set(policy, values)
+    tables = [name for name, evidence in policy.evidence.items() if evidence.kind == "table"]
+    unnamed = {
+        name: b""
+        for name in tables
+        if policy.evidence[name].path is None and policy.evidence[name].when is None
+    }
+    request = request._replace(inputs={**unnamed, **request.inputs})
+    with Files(_root(policy, request), request) as files:
+        evidence = Evaluation(policy, files, Given(clock(request.now), values)).evidence
+        try:
+            declared = {name: evidence.declaration(name) for name in tables}
+        except (Blocked, Fault) as stop:
+            raise UsageError(f"the policy's tables cannot be worked out: {stop}.") from None
+    return {name: each.wanted.table for name, each in declared.items() if each and each.wanted.table}

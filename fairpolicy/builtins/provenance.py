@@ -1,0 +1,93 @@
+"""Numbers that remember where they came from, so that a trace can show counts and groups."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from fractions import Fraction
+from typing import Protocol, Self
+
+from fairpolicy.core.values import Rational, Unknown, Value
+
+
+class Group(Protocol):
+    @property
+    def label(self) -> str: ...
+    @property
+    def identity(self) -> Hashable: ...
+    @property
+    def ungrouped(self) -> int:
+        """Rows that could have been in this group, but whose group is not known."""
+
+
+class Count(int):
+    """A number of rows in one group."""
+
+    group: Group
+
+    @classmethod
+    def of(cls, rows: int, group: Group) -> Self:
+        count = cls(rows)
+        count.group = group
+        return count
+
+
+class Share(Fraction):
+    """A count divided by a count that is no smaller."""
+
+    __slots__ = ("group", "part", "whole")
+    part: int
+    whole: int
+    group: Group
+
+    @classmethod
+    def of(cls, part: Count, whole: Count) -> Self:
+        share = cls(int(part), int(whole))
+        share.part, share.whole, share.group = int(part), int(whole), part.group
+        return share
+
+
+class Derived(Fraction):
+    """Arithmetic on shares."""
+
+    __slots__ = ("operands", "operator")
+    operator: str
+    operands: tuple[Rational, ...]
+
+    @classmethod
+    def of(cls, value: Rational, operator: str, *operands: Rational) -> Self:
+        derived = cls(value)
+        derived.operator, derived.operands = operator, operands
+        return derived
+
+
+class Labelled(list[Value]):
+    """A comprehension's items, with what each was computed for."""
+
+    __slots__ = ("labels",)
+    labels: list[Value]
+
+
+class Spread(Fraction):
+    """The gap, ratio, min or max of a list."""
+
+    __slots__ = ("function", "items", "order")
+    function: str
+    items: Sequence[Rational]
+    order: list[int]  # the items' positions, lowest first
+
+    @classmethod
+    def of(cls, value: Rational, function: str, items: Sequence[Rational], order: list[int]) -> Self:
+        spread = cls(value)
+        spread.function, spread.items, spread.order = function, items, order
+        return spread
+
+
+class UnknownSpread(Unknown):
+    __slots__ = ("function", "items")
+
+    def __init__(self, reason: str, function: str, items: Sequence[Value]) -> None:
+        super().__init__(reason)
+        self.function, self.items = function, items
+
+
+TRACED = (Share, Derived, Spread)

@@ -1,0 +1,1 @@
+"""From syntax trees to a typed policy: imports, names, cycles and types."""

@@ -1,0 +1,255 @@
+"""What each kind of declaration must satisfy."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from datetime import date
+
+from fairpolicy.builtins.signatures import Signature
+from fairpolicy.check.declared import DeclaredTypes
+from fairpolicy.check.expressions import Locals
+from fairpolicy.check.linking import Scope
+from fairpolicy.check.names import OUTPUTS, Target, type_values
+from fairpolicy.check.problems import Problems
+from fairpolicy.check.types import ANY, NOTHING, TEXT, Type, field_values, fits, list_of
+from fairpolicy.core.status import Outcome, Status
+from fairpolicy.core.text import quoted, suggest
+from fairpolicy.syntax import tree
+
+_FILE_CLAUSES = ("within", "sha256", "signed_by", "signature")
+_CLAUSES = {
+    "file": _FILE_CLAUSES,
+    "document": (*_FILE_CLAUSES, "schema"),
+    "table": tuple(keyword for keyword in tree.CLAUSES if keyword != "schema"),
+}
+_TEXTS = list_of(TEXT)
+
+
+class Declarations:
+    def __init__(self, references: Mapping[int, Target], types: DeclaredTypes, problems: Problems) -> None:
+        self._references = references
+        self._types = types
+        self._checker = types.checker
+        self._problems = problems
+
+    def check(self, declaration: tree.Declaration | tree.Package, scope: Scope) -> None:
+        match declaration:
+            case tree.Package():
+                self._annotations(declaration.annotations, ("title", "caveat"))
+            case tree.Parameter():
+                self._parameter(declaration, declaration.default)
+            case tree.Include():
+                for setting in declaration.fixed:
+                    if isinstance(parameter := scope.values.get(setting.name.text), tree.Parameter):
+                        self._parameter(parameter, setting.value)
+            case tree.Definition():
+                self._types.value(declaration)
+            case tree.Function():
+                self._problems.extend(self._types.alone(declaration))
+            case tree.Evidence():
+                self._evidence(declaration)
+            case tree.Rule():
+                self._rule(declaration)
+            case tree.Output():
+                self._when(declaration.when)
+                self._storable(declaration.value, self._checker.infer(declaration.value, {}))
+            case tree.Expires():
+                self._checker.expect(declaration.value, {}, "time", "what follows `expires`")
+            case tree.Waiver():
+                self._waiver(declaration)
+            case tree.Test():
+                self._test(declaration, scope)
+
+    def _annotations(self, annotations: Iterable[tree.Annotation], allowed: tuple[str, ...]) -> None:
+        for annotation in annotations:
+            if (name := annotation.name.text) not in allowed:
+                remedy = "Put it above the `package` line." if name == "caveat" else suggest(name, allowed)
+                self._problems.add("annotation", annotation.name, f"@{name} has no meaning here", remedy)
+
+    def _when(self, condition: tree.Expression | None, bound: Locals | None = None) -> None:
+        if condition is not None:
+            self._checker.expect(condition, bound or {}, "bool", "what follows `when`")
+
+    def _assignable(
+        self, value: tree.Expression, wanted: Type, what: str, bound: Locals | None = None
+    ) -> None:
+        actual = self._checker.infer(value, bound or {})
+        if fits(actual, wanted):
+            self._checker.check_choices(wanted, actual)
+        else:
+            remedy = f"Give {wanted.described}." + " Only an optional type takes null." * (
+                actual.kind == "null"
+            )
+            self._checker.mismatch(
+                value, f"{what} is of type {wanted}, and this is {actual.described}", remedy
+            )
+
+    def _parameter(self, parameter: tree.Parameter, value: tree.Expression | None) -> None:
+        declared = self._types.value(parameter)
+        if "table" in (declared.kind, declared.element and declared.element.kind):
+            self._checker.mismatch(
+                parameter.type, "a parameter cannot be a table", "Declare it with `table NAME { ... }`."
+            )
+        elif value is not None:
+            self._assignable(value, declared, parameter.name.text)
+
+    def _storable(self, node: tree.Expression, actual: Type) -> None:
+        if actual.kind in ("column", "row", "file"):
+            self._checker.mismatch(
+                node, f"an output cannot hold {actual.described}", "Give an aggregate of it."
+            )
+        for inner in filter(None, [actual.element, *(each for _, each in actual.fields)]):
+            self._storable(node, inner)
+
+    def _evidence(self, evidence: tree.Evidence) -> None:
+        self._annotations(evidence.annotations, ("title", "cites"))
+        self._types.value(evidence)
+        self._when(evidence.when)
+        if evidence.path is not None:
+            self._checker.expect(evidence.path, {}, "text", "a path")
+        self._clauses(evidence)
+        if evidence.kind != "table":
+            for column in evidence.columns[:1]:
+                self._problems.add(
+                    "clause", column, f"a {evidence.kind} has no columns", "Declare it as a `table`."
+                )
+            return
+        if all(isinstance(column, tree.DerivedColumn) for column in evidence.columns):
+            message = f"the table {evidence.name.text} reads no column"
+            self._problems.add(
+                "clause", evidence.name, message, "Declare those it reads, as in `{ group: text }`."
+            )
+        seen: dict[str, tree.Name] = {}
+        for column in evidence.columns:
+            self._when(column.when)
+            if isinstance(column, tree.SpreadColumns):
+                self._spread(column)
+                continue
+            labels = [f"column {column.name.text}"]
+            if isinstance(column, tree.Column):
+                labels += [f"`{column.role}` column"] * (column.role != "cell")
+                self._type_values(column.type, {})
+                if column.header is not None:
+                    self._checker.expect(column.header, {}, "text", "a header")
+            for label in labels:
+                if seen.setdefault(label, column.name) is not column.name:
+                    self._problems.repeated(column.name, label, seen[label].span)
+
+    def _clauses(self, evidence: tree.Evidence) -> None:
+        seen: dict[str, tree.Clause] = {}
+        for clause in evidence.clauses:
+            keyword = clause.keyword
+            self._when(clause.when)
+            if clause.value is not None:
+                self._checker.expect(clause.value, {}, "text", f"what follows `{keyword}`")
+            if keyword not in _CLAUSES[evidence.kind]:
+                remedy = f"Remove it. A {evidence.kind} takes {', '.join(_CLAUSES[evidence.kind])}."
+                self._problems.add("clause", clause, f"a {evidence.kind} has no `{keyword}` clause", remedy)
+            elif seen.setdefault(keyword, clause) is not clause and keyword != "sha256":
+                self._problems.repeated(clause, f"`{keyword}` clause", seen[keyword].span)
+        if "signature" in seen and "signed_by" not in seen:
+            message = "a signature proves nothing without a key"
+            self._problems.add("clause", seen["signature"], message, 'Add `signed_by "keys/NAME.pub"`.')
+
+    def _spread(self, spread: tree.SpreadColumns) -> None:
+        bound = {}
+        if spread.names:
+            source = self._checker.expect(spread.source, {}, "object", "what these columns come from")
+            values = ANY if source.open else field_values(source)
+            bound = {name.text: each for name, each in zip(spread.names, (TEXT, values), strict=False)}
+        else:
+            self._assignable(spread.source, _TEXTS, "what follows `...`")
+        self._type_values(spread.type, bound)
+
+    def _type_values(self, written: tree.TypeNode | None, bound: Locals) -> None:
+        values = type_values(written)
+        for value in values:
+            actual = self._checker.infer(value, bound)
+            if not fits(actual, TEXT._replace(optional=True)) and not (
+                len(values) == 1 and fits(actual, _TEXTS)
+            ):
+                message = f"a column's values are text, and this is {actual.described}"
+                self._checker.mismatch(value, message, "Put it in quotes, as the file spells it.")
+
+    def _instance(self, rule: object) -> Locals:
+        bound: Locals = {}
+        for binder in rule.binders if isinstance(rule, tree.Rule) else ():
+            bound = self._checker.bind_items(binder, bound, "A rule cannot have an instance for each row")
+        return bound
+
+    def _rule(self, rule: tree.Rule) -> None:
+        self._annotations(rule.annotations, ("title", "cites"))
+        self._when(rule.when)
+        self._checker.lines(rule.lines, self._instance(rule))
+        if not any(isinstance(line, tree.Condition) and line.kind != "suppress" for line in rule.lines):
+            message = f"the rule {rule.name.text} has no condition, so it would pass unchecked"
+            self._problems.add("empty-rule", rule.name, message, "Add a line that must be true.")
+
+    def _waiver(self, waiver: tree.Waiver) -> None:
+        rule = self._references.get(id(waiver.rule))
+        self._when(waiver.when, self._instance(rule))
+        if isinstance(rule, tree.Rule) and rule.kind != "threshold":
+            message = f"only a threshold can be waived, and {rule.name.text} is a rule of kind {rule.kind}"
+            self._problems.add("waiver", waiver.rule, message, "Mend the evidence instead.")
+        if waiver_end(waiver) is None:
+            message = f"{quoted(str(waiver.until.value))} is not a date"
+            self._problems.add("waiver", waiver.until, message, 'Write its last day like "2027-03-31".')
+        if not str(waiver.because.value).strip():
+            self._problems.add(
+                "waiver", waiver.because, "a waiver needs a reason", "Say who agreed to it, and why."
+            )
+
+    def _test(self, test: tree.Test, scope: Scope) -> None:
+        if scope.tested is None:
+            message = "a test belongs in a package that is named after the one it tests"
+            self._problems.add(
+                "test", test, message, "Put it in a file with `package NAME_test` and `import NAME`."
+            )
+        if all(isinstance(step, tree.With) for step in test.steps):
+            self._problems.add(
+                "test", test, "this test expects nothing", "Add a line such as `expect outcome is PASS`."
+            )
+        for step in test.steps:
+            if isinstance(step, tree.With):
+                self._with(step)
+            elif isinstance(step, tree.ExpectTrue):
+                fields = tuple(
+                    (name, self._checker.infer(each.value, {})) for name, each in scope.outputs.items()
+                )
+                self._checker.expect(
+                    step.condition, {OUTPUTS: Type("object", fields=fields)}, "bool", "an expectation"
+                )
+            else:
+                rule = self._references.get(id(step.subject))
+                self._when(step.when, self._instance(rule))
+                statuses = list(Outcome if step.subject.text == "outcome" and rule is None else Status)
+                if step.status.text not in statuses:
+                    message = f"{step.subject.text} cannot be {step.status.text}"
+                    self._problems.add("test", step.status, message, suggest(step.status.text, statuses))
+
+    def _with(self, step: tree.With) -> None:
+        written = step.target
+        target = self._references.get(id(written.function if isinstance(written, tree.Call) else written))
+        wanted = self._checker.infer(written, {})
+        if isinstance(target, Signature) and target.name == "now":
+            wanted = ANY
+        elif isinstance(written, tree.Call):
+            subject = self._references.get(id(written.arguments[0])) if written.arguments else None
+            mockable = isinstance(target, Signature) and target.name in ("sha256", "path", "signer")
+            if not (mockable and isinstance(subject, tree.Evidence)):
+                remedy = "`with` takes a parameter, a value, evidence, now, or the sha256, path or signer of evidence."
+                self._problems.add("test", written, "a test cannot replace this call", remedy)
+        elif isinstance(target, tree.Evidence):
+            wanted = ANY if target.kind == "document" else TEXT
+        elif isinstance(target, tree.Definition):
+            wanted = NOTHING if wanted.kind == "null" else Type(wanted.kind, optional=True)
+        self._assignable(step.value, wanted, written.span.text)
+
+
+def waiver_end(waiver: tree.Waiver) -> date | None:
+    text = str(waiver.until.value)
+    try:
+        day = date.fromisoformat(text)
+    except ValueError:
+        return None
+    return day if day.isoformat() == text else None

@@ -1,0 +1,162 @@
+"""The types of parameters, definitions, evidence and function calls, each worked out once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from fairpolicy.builtins.signatures import Signature
+from fairpolicy.check.builtin_calls import builtin_type
+from fairpolicy.check.expressions import Expressions
+from fairpolicy.check.linking import Named
+from fairpolicy.check.names import Target
+from fairpolicy.check.problems import Problems
+from fairpolicy.check.schema_types import type_of_schema
+from fairpolicy.check.types import (
+    ANY,
+    BOOL,
+    NOTHING,
+    NUMBER,
+    SCALARS,
+    TEXT,
+    Shape,
+    Type,
+    fits,
+    loosely_common,
+)
+from fairpolicy.check.written_types import column_type, value_type
+from fairpolicy.core.source import Diagnostic
+from fairpolicy.core.text import plural
+from fairpolicy.syntax import tree
+
+
+class DeclaredTypes:
+    def __init__(
+        self, references: Mapping[int, Target], schemas: Mapping[str, Any], problems: Problems
+    ) -> None:
+        self._references = references
+        self._schemas = schemas
+        self._problems = problems
+        self._types: dict[int, Type] = {}
+        self._calls: dict[tuple[int, tuple[Type, ...]], tuple[Type, list[Diagnostic]]] = {}
+        self.checker = Expressions(references, self, problems)
+
+    @contextmanager
+    def _reporting_to(self, problems: Problems) -> Iterator[None]:
+        outer, self.checker.problems = self.checker.problems, problems
+        try:
+            yield
+        finally:
+            self.checker.problems = outer
+
+    def value(self, declaration: Named) -> Type:
+        if id(declaration) not in self._types:
+            # A mistake in a definition is its own, whichever call first reads it.
+            with self._reporting_to(self._problems):
+                if isinstance(declaration, tree.Parameter):
+                    found = value_type(declaration.type, self._problems)
+                elif isinstance(declaration, tree.Definition):
+                    found = self.checker.infer(declaration.value, {})
+                else:
+                    found = self._evidence(declaration)._replace(evidence=True)
+            self._types[id(declaration)] = found
+        return self._types[id(declaration)]
+
+    def _evidence(self, evidence: tree.Evidence) -> Type:
+        if evidence.kind == "document":
+            return type_of_schema(self._schemas.get(evidence.name.text))
+        if evidence.kind == "file":
+            return Type("file")
+        always_strict = any(clause.keyword == "strict" and clause.when is None for clause in evidence.clauses)
+        spreads = [each for each in evidence.columns if isinstance(each, tree.SpreadColumns)]
+        named = [each for each in evidence.columns if not isinstance(each, tree.SpreadColumns)]
+        for column in named:
+            if isinstance(column, tree.Column):
+                held = column_type(column.type, self._problems) if column.type else None
+                held = held or (TEXT if column.role == "key" else NUMBER)
+                self._types[id(column)] = held._replace(lenient=held.kind == "text" and not always_strict)
+        others = [column_type(spread.type, self._problems) for spread in spreads]
+        shape = Shape(
+            evidence.name.text,
+            {column.name.text: self.column(column) for column in named},
+            loosely_common(others)._replace(lenient=not always_strict) if others else None,
+            keyed=any(isinstance(column, tree.Column) and column.role == "key" for column in named),
+        )
+        return Type("table", shape=shape)
+
+    def column(self, declaration: tree.Column | tree.DerivedColumn) -> Type:
+        if id(declaration) not in self._types:
+            assert isinstance(declaration, tree.DerivedColumn)
+            found = self.checker.infer(declaration.value, {})
+            if not found.open and found.kind not in (*SCALARS, "null"):
+                message = f"a column holds single values, and this is {found.described}"
+                found = self.checker.mismatch(declaration.value, message, "Define it outside the table.")
+            self._types[id(declaration)] = found._replace(rows=frozenset(), literals=())
+        return self._types[id(declaration)]
+
+    def call(self, node: tree.Call, arguments: list[Type]) -> Type:
+        function = self._references.get(id(node.function))
+        if isinstance(function, Signature):
+            if function.name == "supplied" and len(arguments) == 1:
+                target = self._references.get(id(node.arguments[0]))
+                if isinstance(target, tree.Evidence):
+                    return BOOL
+            return builtin_type(self.checker, node, function, arguments)
+        if not isinstance(function, tree.Function) or not self._arguments_fit(node, function, arguments):
+            return NOTHING
+        result, found = self._body(function, arguments)
+        own = {each.span for each in self.alone(function)} if found else set()
+        for diagnostic in found:
+            inside = diagnostic.span.source is function.span.source and (
+                function.span.start <= diagnostic.span.start < function.span.end
+            )
+            if inside and diagnostic.span not in own:
+                # The body is sound by itself, so the mistake is in what this call passes.
+                detail = diagnostic.message.rpartition(" cannot take these arguments: ")[2]
+                message = f"{function.name.text} cannot take these arguments: {detail}"
+                diagnostic = diagnostic._replace(span=node.span, message=message)
+            self.checker.problems.extend([diagnostic])
+        return result
+
+    def alone(self, function: tree.Function) -> list[Diagnostic]:
+        """What is wrong with a function whatever it is called with."""
+        declared = [
+            value_type(each.type, self._problems) if each.type else ANY for each in function.arguments
+        ]
+        return self._body(function, declared)[1]
+
+    def _body(self, function: tree.Function, arguments: list[Type]) -> tuple[Type, list[Diagnostic]]:
+        key = (id(function), tuple(arguments))
+        if key not in self._calls:
+            found = Problems()
+            bound = {
+                each.name.text: actual for each, actual in zip(function.arguments, arguments, strict=True)
+            }
+            with self._reporting_to(found):
+                result = self.checker.infer(function.body, bound)
+            self._calls[key] = (result, list(found.found))
+        return self._calls[key]
+
+    def _arguments_fit(self, node: tree.Call, function: tree.Function, arguments: list[Type]) -> bool:
+        name = function.name.text
+        usage = f"It is `{name}({', '.join(each.span.text for each in function.arguments)})`."
+        if len(arguments) != len(function.arguments):
+            message = (
+                f"{name} takes {plural(len(function.arguments), 'argument')}, and has {len(arguments)} here"
+            )
+            self.checker.problems.add("arguments", node, message, usage)
+            return False
+        for position, (written, declared) in enumerate(zip(node.arguments, function.arguments, strict=True)):
+            wanted = value_type(declared.type, self._problems) if declared.type else ANY
+            actual = arguments[position]
+            if not fits(actual, wanted):
+                message = f"{name} needs {wanted.described} for {declared.name.text}, and this is {actual.described}"
+                self.checker.mismatch(written, message, usage)
+                return False
+            self.checker.check_choices(wanted, actual)
+            if actual.open or actual.kind == "null":
+                arguments[position] = (
+                    wanted.per_row(actual.rows) if not wanted.open or actual.kind == "null" else actual
+                )
+        return True

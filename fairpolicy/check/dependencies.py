@@ -1,0 +1,111 @@
+"""Cycles, and what a `when`, a parameter or a piece of evidence may not read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
+
+from fairpolicy.check.linking import Scope
+from fairpolicy.check.names import Read, Resolver
+from fairpolicy.check.problems import Problems
+from fairpolicy.syntax import tree
+
+
+class Dependencies:
+    def __init__(self, scope: Scope, resolver: Resolver, problems: Problems) -> None:
+        self._scope = scope
+        self._resolver = resolver
+        self._problems = problems
+        self._reads: dict[int, list[Read]] = {}
+
+    def direct(self, node: object) -> list[Read]:
+        if id(node) not in self._reads:
+            fixed = None
+            if isinstance(node, tree.Parameter) and self._scope.values.get(node.name.text) is node:
+                fixed = self._scope.fixed.get(node.name.text)
+            self._reads[id(node)] = self._resolver.reads(fixed or node)
+        return self._reads[id(node)]
+
+    def evidence_read(self, node: object) -> Iterator[tuple[Read, tree.Evidence, Read]]:
+        """The evidence behind each name in the node, through values and functions, and the read of it."""
+        for start in self.direct(node) if node is not None else ():
+            stack, seen = [start], set[int]()
+            while stack:
+                read = stack.pop()
+                if isinstance(read.target, tree.Evidence):
+                    yield start, read.target, read
+                elif id(read.target) not in seen and not isinstance(read.target, tree.Rule):
+                    seen.add(id(read.target))
+                    stack += self.direct(read.target)
+
+    def check_cycles(self, declarations: list[tree.Declaration]) -> bool:
+        """True when there are none."""
+        nodes: list[object] = list(declarations)
+        for evidence in declarations:
+            if isinstance(evidence, tree.Evidence):
+                nodes += [column for column in evidence.columns if isinstance(column, tree.DerivedColumn)]
+        edges = {id(node): {id(read.target): read for read in self.direct(node)} for node in nodes}
+        acyclic = True
+        while True:
+            try:
+                TopologicalSorter(edges).prepare()
+            except CycleError as error:
+                circle = error.args[1][::-1]
+                reads = [edges[one].pop(other) for one, other in pairwise(circle)]
+                names = [read.target.name.text for read in (reads[-1], *reads)]
+                self._problems.add(
+                    "cycle",
+                    reads[0].at,
+                    f"{names[0]} depends on itself: {' -> '.join(names)}",
+                    "Nothing may refer to itself, directly or through others. Break the circle.",
+                )
+                acyclic = False
+            else:
+                return acyclic
+
+    def check_reads(self, declaration: tree.Declaration) -> None:
+        if isinstance(declaration, tree.Rule | tree.Output | tree.Evidence):
+            self._check_when(declaration.when)
+        if isinstance(declaration, tree.Parameter):
+            for start, evidence, _ in self.evidence_read(declaration):
+                self._problems.add(
+                    "parameter-reads-evidence",
+                    start.at,
+                    f"a parameter cannot come from {evidence.name.text}",
+                    f"Make it a definition: `{declaration.name.text} := ...`.",
+                )
+        if isinstance(declaration, tree.Evidence):
+            self._check_no_rows(declaration.path)
+            for part in (*declaration.clauses, *declaration.columns):
+                self._check_when(part.when)
+                if not isinstance(part, tree.DerivedColumn):
+                    self._check_no_rows(part)
+        for start, evidence, _ in self.evidence_read(declaration):
+            if not self._scope.holds(evidence):
+                self._problems.add(
+                    "imported-evidence",
+                    start.at,
+                    f"this reads {evidence.name.text}, which is evidence of {evidence.span.source.name}",
+                    "An import brings no evidence. Include that package, or pass the table to a function.",
+                )
+
+    def _check_when(self, condition: tree.Expression | None) -> None:
+        for start, evidence, _ in self.evidence_read(condition):
+            if evidence.kind == "table":
+                self._problems.add(
+                    "when-reads-table",
+                    start.at,
+                    f"`when` may not read the table {evidence.name.text}",
+                    "Missing data cannot excuse a rule. Use `suppress if`, or a coverage rule with `needs`.",
+                )
+
+    def _check_no_rows(self, part: object) -> None:
+        for start, evidence, read in self.evidence_read(part):
+            if evidence.kind == "table" and read.how == "value":
+                self._problems.add(
+                    "evidence-reads-rows",
+                    start.at,
+                    f"how evidence is read may not depend on the rows of {evidence.name.text}",
+                    "Use a parameter or a document here.",
+                )

@@ -1,0 +1,310 @@
+"""Find what every name refers to, and what every declaration reads."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Literal, NamedTuple, TypeAlias
+
+from fairpolicy.builtins.signatures import ABOUT_EVIDENCE, SIGNATURES, Signature
+from fairpolicy.check.linking import Named, Scope, exported, report_unexported
+from fairpolicy.check.problems import Problems
+from fairpolicy.core.text import suggest
+from fairpolicy.syntax import tree
+
+# A Name as a target is where a binder, an argument or a local definition is introduced.
+Target: TypeAlias = (
+    Named | tree.Function | tree.Rule | tree.Name | tree.Column | tree.DerivedColumn | Signature
+)
+Locals: TypeAlias = Mapping[str, tree.Name | tree.Column | tree.DerivedColumn]
+OUTPUTS = "output"  # the object that a test's `expect` reads outputs from
+
+_HABITS = {
+    "_": "Nothing iterates by itself: write `every x in xs { ... }` or `some x in xs { ... }`.",
+    "True": "Write `true`.",
+    "False": "Write `false`.",
+    "None": "Write `null`.",
+    "NULL": "Write `null`.",
+    "input": "Declare what the policy reads as a `table` or a `document`, and use its name.",
+    "data": "Declare what the policy reads as a `table` or a `document`, and use its name.",
+    "len": "Write `count(...)`.",
+    "avg": "Write `mean(...)`.",
+    "average": "Write `mean(...)`.",
+    "all": "Write `every x in xs { ... }`.",
+    "any": "Write `some x in xs { ... }`.",
+    "sorted": "Write `sort(...)`.",
+    "str": "Write `text(...)`.",
+    "sprintf": 'Write f"... {value} ...".',
+}
+
+
+class Read(NamedTuple):
+    at: tree.Name | tree.Field
+    target: Named | tree.Function | tree.Rule | tree.DerivedColumn
+    how: Literal["value", "about"]  # "about": only its digest, path, signer or header
+
+
+class Resolver:
+    def __init__(self, problems: Problems) -> None:
+        self.references: dict[int, Target] = {}  # by the id of the Name, or of the Field in `package.name`
+        self._problems = problems
+        self._scope: Scope
+
+    def resolve(self, scope: Scope) -> None:
+        self._scope = scope
+        for declaration in scope.module.declarations:
+            self._declaration(declaration)
+
+    def reads(self, node: object) -> list[Read]:
+        """The declarations that this part of the tree names."""
+        found, how = [], dict[int, str]()
+        for part in tree.walk(node):
+            if isinstance(part, tree.Call) and part.arguments:
+                function = self.references.get(id(part.function))
+                if isinstance(function, Signature):
+                    how[id(part.arguments[0])] = function.name
+            elif isinstance(part, tree.Name | tree.Field):
+                target, through = self.references.get(id(part)), how.get(id(part))
+                if (
+                    isinstance(target, Named | tree.Function | tree.Rule | tree.DerivedColumn)
+                    and through != "supplied"
+                ):
+                    about = through in ABOUT_EVIDENCE and isinstance(target, tree.Evidence)
+                    found.append(Read(part, target, "about" if about else "value"))
+        return found
+
+    def _declaration(self, declaration: tree.Declaration) -> None:
+        match declaration:
+            case tree.Function():
+                self._expression(
+                    declaration.body, self._bind({}, [each.name for each in declaration.arguments])
+                )
+            case tree.Include():
+                self._each([setting.value for setting in declaration.fixed], {})
+            case tree.Parameter():
+                self._expression(declaration.default, {})
+            case tree.Definition() | tree.Expires():
+                self._expression(declaration.value, {})
+            case tree.Output():
+                self._each([declaration.value, declaration.when], {})
+            case tree.Evidence():
+                self._evidence(declaration)
+            case tree.Rule():
+                self._expression(declaration.when, {})
+                for name in declaration.needs:
+                    self._rule(name)
+                bound = self._binders(declaration.binders, {})
+                self._lines(
+                    declaration.lines, bound, taken=[name for b in declaration.binders for name in b.names]
+                )
+            case tree.Waiver():
+                self._in_instance(declaration.when, self._rule(declaration.rule))
+            case tree.Test():
+                for step in declaration.steps:
+                    self._step(step)
+
+    def _evidence(self, evidence: tree.Evidence) -> None:
+        self._each([evidence.path, evidence.when], {})
+        for clause in evidence.clauses:
+            self._each([clause.value, clause.when], {})
+        named = {
+            each.name.text: each for each in evidence.columns if not isinstance(each, tree.SpreadColumns)
+        }
+        for column in evidence.columns:
+            self._expression(column.when, {})
+            if isinstance(column, tree.DerivedColumn):
+                own = column.name.text
+                hides_value = own in self._scope.values
+                visible = {name: other for name, other in named.items() if name != own or not hides_value}
+                self._expression(column.value, visible)
+            elif isinstance(column, tree.SpreadColumns):
+                self._expression(column.source, {})
+                self._each(type_values(column.type), self._bind({}, column.names))
+            else:
+                self._each([column.header, *type_values(column.type)], {})
+
+    def _step(self, step: tree.With | tree.ExpectStatus | tree.ExpectTrue) -> None:
+        if isinstance(step, tree.With):
+            self._each([step.target, step.value], {})
+        elif isinstance(step, tree.ExpectTrue):
+            self._expression(step.condition, {OUTPUTS: tree.Name(step.span, OUTPUTS)})
+        else:
+            subject = step.subject.text
+            is_rule = subject in self._scope.rules or not (
+                subject == "outcome" or isinstance(self._scope.values.get(subject), tree.Evidence)
+            )
+            self._in_instance(step.when, self._rule(step.subject) if is_rule else None)
+
+    def _in_instance(self, condition: tree.Expression | None, rule: tree.Rule | None) -> None:
+        binders = rule.binders if rule else ()
+        self._expression(condition, {name.text: name for binder in binders for name in binder.names})
+
+    def _rule(self, name: tree.Name) -> tree.Rule | None:
+        rule = self._scope.rules.get(name.text)
+        if rule is not None:
+            self.references[id(name)] = rule
+        elif isinstance(self._scope.values.get(name.text), tree.Evidence):
+            self._problems.add(
+                "unknown-name",
+                name,
+                f"{name.text} is evidence, not a rule",
+                "Name a rule. One that reads failed evidence is BLOCKED without being told.",
+            )
+        else:
+            self._problems.add(
+                "unknown-name", name, f"there is no rule {name.text}", suggest(name.text, self._scope.rules)
+            )
+        return rule
+
+    def _bind(
+        self, outer: Locals, names: Iterable[tree.Name], taken: list[tree.Name] | None = None
+    ) -> Locals:
+        inner, taken = dict(outer), [] if taken is None else taken
+        for name in names:
+            if earlier := next((other for other in taken if other.text == name.text), None):
+                self._problems.repeated(name, f"name {name.text} here", earlier.span)
+            taken.append(name)
+            inner[name.text] = name
+        return inner
+
+    def _binders(self, binders: Iterable[tree.Binder], bound: Locals) -> Locals:
+        taken: list[tree.Name] = []
+        for binder in binders:
+            self._expression(binder.source, bound)
+            bound = self._bind(bound, binder.names, taken)
+            self._expression(binder.condition, bound)
+        return bound
+
+    def _lines(
+        self, lines: Iterable[tree.Local | tree.Condition], bound: Locals, taken: list[tree.Name]
+    ) -> Locals:
+        for line in lines:
+            if isinstance(line, tree.Local):
+                self._expression(line.value, bound)
+                bound = self._bind(bound, [line.name], taken)
+            else:
+                self._each([line.test, line.because], bound)
+        return bound
+
+    def _each(self, nodes: Iterable[tree.Expression | None], bound: Locals) -> None:
+        for node in nodes:
+            self._expression(node, bound)
+
+    def _expression(self, node: tree.Expression | None, bound: Locals) -> None:
+        match node:
+            case tree.Name():
+                self._value(node, bound)
+            case tree.Field(target=tree.Name(text=alias)) if (
+                alias in self._scope.packages and alias not in bound and alias not in self._scope.values
+            ):
+                self._qualified(node, self._scope.packages[alias], called=False)
+            case tree.Call():
+                self._function(node.function, bound)
+                self._each(node.arguments, bound)
+            case tree.Comprehension():
+                self._expression(node.element, self._binders(node.binders, bound))
+            case tree.ObjectComprehension():
+                self._each([node.key, node.value], self._binders(node.binders, bound))
+            case tree.Quantifier():
+                self._lines(node.lines, self._binders([node.binder], bound), list(node.binder.names))
+            case tree.Block():
+                self._expression(node.value, self._lines(node.definitions, bound, []))
+            case None:
+                pass
+            case _:
+                self._each(operands(node), bound)
+
+    def _value(self, name: tree.Name, bound: Locals) -> None:
+        text = name.text
+        target: Target | None = bound.get(text) or self._scope.values.get(text)
+        if target := target or (SIGNATURES["now"] if text == "now" else None):
+            self.references[id(name)] = target
+            return
+        tables = [table for table in self._scope.values.values() if _has_column(table, text)]
+        if text in self._scope.rules:
+            remedy = f"A rule is not a value. To depend on it, write `needs {text}` in this rule's header."
+        elif tables:
+            remedy = (
+                f"It is a column: read it from a row, as in `r.{text}` with `for r in {tables[0].name.text}`."
+            )
+        elif text in self._scope.functions or text in SIGNATURES:
+            remedy = f"It is a function: call it, as in `{text}(...)`."
+        else:
+            otherwise = f'Define it with `{text} := ...`, or put it in quotes if it is text: "{text}".'
+            remedy = _HABITS.get(text) or suggest(text, [*bound, *self._scope.values], otherwise)
+        self._problems.add("unknown-name", name, f"there is no value named {text}", remedy)
+
+    def _function(self, callee: tree.Name | tree.Field, bound: Locals) -> None:
+        if isinstance(callee, tree.Field):
+            alias = callee.target.span.text
+            if alias in self._scope.packages:
+                self._qualified(callee, self._scope.packages[alias], called=True)
+            elif alias in bound or alias in self._scope.values or not alias.isidentifier():
+                remedy = f"Write `{callee.name.text}({alias})`."
+                self._problems.add("unknown-name", callee, "values have no methods", remedy)
+            else:
+                remedy = suggest(alias, self._scope.packages, f"Import it, as in `import std.{alias}`.")
+                self._problems.add("unknown-name", callee, f"{alias} is not an imported package", remedy)
+        elif target := self._scope.functions.get(callee.text) or SIGNATURES.get(callee.text):
+            self.references[id(callee)] = target
+        else:
+            self._problems.add(
+                "unknown-function",
+                callee,
+                f"there is no function {callee.text}",
+                self._for_function(callee.text, bound),
+            )
+
+    def _for_function(self, text: str, bound: Locals) -> str:
+        if text in bound or text in self._scope.values:
+            return f"{text} is a value: leave out the brackets."
+        for alias, package in self._scope.packages.items():
+            if text in package.functions:
+                return f"Write `{alias}.{text}`, or `import {package.package} {{ {text} }}`."
+        known = [*self._scope.functions, *SIGNATURES]
+        return _HABITS.get(text) or suggest(text, known, "Define it, or import it from its package.")
+
+    def _qualified(self, node: tree.Field, package: Scope, called: bool) -> None:
+        value, function = exported(package, node.name.text)
+        if target := function if called else value:
+            self.references[id(node)] = target
+        elif value or function:
+            remedy = "Leave out the brackets." if called else "Call it with its arguments in brackets."
+            self._problems.add(
+                "unknown-name", node, f"{node.span.text} is a {'value' if called else 'function'}", remedy
+            )
+        else:
+            report_unexported(self._problems, package, node.name)
+
+
+def _has_column(declaration: Named, name: str) -> bool:
+    columns = declaration.columns if isinstance(declaration, tree.Evidence) else ()
+    return any(not isinstance(column, tree.SpreadColumns) and column.name.text == name for column in columns)
+
+
+def type_values(node: tree.TypeNode | None) -> tuple[tree.Expression, ...]:
+    """The expressions in a column's `one_of(...)` or `binary(...)`."""
+    if isinstance(node, tree.OptionalType):
+        return type_values(node.inner)
+    return node.values or () if isinstance(node, tree.NamedType) else ()
+
+
+def operands(node: tree.Expression) -> list[tree.Expression]:
+    """The expressions directly inside one that binds no name."""
+    match node:
+        case tree.Template():
+            return [part for part in node.parts if not isinstance(part, str)]
+        case tree.ListOf():
+            return list(node.items)
+        case tree.ObjectOf():
+            return [part for entry in node.entries for part in entry]
+        case tree.Field():
+            return [node.target]
+        case tree.Index():
+            return [node.target, node.key]
+        case tree.Unary():
+            return [node.operand]
+        case tree.Binary():
+            return [node.left, node.right]
+        case tree.Conditional():
+            return [node.condition, node.then, node.otherwise]
+    return []

@@ -1,0 +1,212 @@
+"""A policy that has been checked, and the stages that check it."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypeVar
+
+from fairpolicy.check.declarations import Declarations
+from fairpolicy.check.declared import DeclaredTypes
+from fairpolicy.check.dependencies import Dependencies
+from fairpolicy.check.library import File, Library, NotFound
+from fairpolicy.check.linking import Linker, Scope
+from fairpolicy.check.names import Resolver, Target
+from fairpolicy.check.problems import Problems
+from fairpolicy.check.types import Type
+from fairpolicy.core.errors import EvidenceError
+from fairpolicy.core.source import Diagnostic, Source, Span
+from fairpolicy.syntax import tree
+
+SchemaReader = Callable[[File], Any]  # raises EvidenceError for what is not a JSON Schema
+_Node = TypeVar("_Node")
+
+
+class Policy(NamedTuple):
+    scope: Scope  # of the file that was named; for a test package, it holds what is tested too
+    scopes: tuple[Scope, ...]  # of every file read
+    references: Mapping[int, Target]  # by the id of a Name, or of the Field in `package.name`
+    dependencies: Dependencies
+    types: DeclaredTypes
+    schemas: Mapping[str, Any]  # by document
+    files: tuple[File, ...]
+
+    @property
+    def package(self) -> str:
+        return self.scope.package
+
+    @property
+    def source(self) -> Source:
+        return self.scope.module.source
+
+    @property
+    def title(self) -> str | None:
+        package = self.scope.module.package
+        return next(iter(annotated(package.annotations, "title")), None) if package else None
+
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        packages = [member.module.package for member in self.scope.members if member.module.package]
+        return tuple(
+            dict.fromkeys(text for each in packages for text in annotated(each.annotations, "caveat"))
+        )
+
+    @property
+    def parameters(self) -> dict[str, tree.Parameter]:
+        return {each.name.text: each for each in self.declared(tree.Parameter)}
+
+    @property
+    def evidence(self) -> dict[str, tree.Evidence]:
+        return {each.name.text: each for each in self.declared(tree.Evidence)}
+
+    @property
+    def rules(self) -> dict[str, tree.Rule]:
+        return self.scope.rules
+
+    @property
+    def outputs(self) -> dict[str, tree.Output]:
+        return self.scope.outputs
+
+    @property
+    def fixed(self) -> dict[str, tree.Local]:
+        """The parameters that an include fixes."""
+        return self.scope.fixed
+
+    @property
+    def sha256(self) -> str:
+        digests = [[file.name, hashlib.sha256(file.data).hexdigest()] for file in self.files]
+        return hashlib.sha256(json.dumps(digests, separators=(",", ":")).encode()).hexdigest()
+
+    def declared(self, kind: type[_Node]) -> list[_Node]:
+        """Its own declarations of one kind, after those it includes."""
+        return [
+            each
+            for member in self.scope.members
+            for each in member.module.declarations
+            if isinstance(each, kind)
+        ]
+
+    def type_of(self, declaration: tree.Parameter | tree.Definition | tree.Evidence) -> Type:
+        return self.types.value(declaration)
+
+
+class Analysis(NamedTuple):
+    policy: Policy  # only for looking things up, unless there are no diagnostics
+    diagnostics: list[Diagnostic]
+
+
+def annotated(annotations: tuple[tree.Annotation, ...], name: str) -> tuple[str, ...]:
+    return tuple(each.text for each in annotations if each.name.text == name)
+
+
+def analyse(
+    source: Source, library: Library, read_schema: SchemaReader, *, as_library: bool = False
+) -> Analysis:
+    """Check a file and all it reads. `as_library` accepts one that holds only definitions."""
+    problems, later = Problems(), Problems()
+    linker = Linker(library, problems)
+    scope = linker.link(source)
+    scopes = tuple(linker.scopes.values())
+    resolver = Resolver(later)
+    for each in scopes:
+        resolver.resolve(each)
+    dependencies = Dependencies(scope, resolver, later)
+    schemas: dict[str, Any] = {}
+    files = [File(s.name, s.data, s.shipped, s.path) for s in (each.module.source for each in scopes)]
+    types = DeclaredTypes(resolver.references, schemas, later)
+    policy = Policy(scope, scopes, resolver.references, dependencies, types, schemas, ())
+    for evidence in policy.evidence.values():
+        _read_schemas(evidence, library, read_schema, schemas, files, later)
+    if dependencies.check_cycles([each for linked in scopes for each in linked.module.declarations]):
+        _check_declarations(policy, later)
+    if linker.whole:
+        _check_has_rules(policy, as_library, later)
+    problems.extend(
+        _with_import_hint(each, library) for each in later.found if linker.whole or _stands(each, problems)
+    )
+    return Analysis(policy._replace(files=tuple(dict.fromkeys(files))), problems.in_order())
+
+
+def _read_schemas(
+    evidence: tree.Evidence,
+    library: Library,
+    read: SchemaReader,
+    schemas: dict[str, Any],
+    files: list[File],
+    problems: Problems,
+) -> None:
+    for clause in evidence.clauses:
+        if clause.keyword != "schema" or evidence.kind != "document":
+            continue
+        try:
+            if not isinstance(clause.value, tree.Constant):
+                raise NotFound(
+                    "a schema is read with the policy", 'Write its path out: `schema "plan.schema.json"`.'
+                )
+            files.append(library.schema(evidence.span.source, str(clause.value.value)))
+            schemas[evidence.name.text] = read(files[-1])
+        except NotFound as missing:
+            problems.add("schema", clause, missing.message, missing.remedy)
+        except EvidenceError as error:
+            problems.add("schema", clause, str(error), "Mend the schema.")
+
+
+def _check_declarations(policy: Policy, problems: Problems) -> None:
+    checks = Declarations(policy.references, policy.types, problems)
+    for scope in policy.scopes:
+        held = scope in policy.scope.members
+        # What a policy uses of a shipped library is checked at each call; the rest has its own tests.
+        if scope.module.source.shipped and not held:
+            continue
+        for declaration in filter(None, (scope.module.package, *scope.module.declarations)):
+            try:
+                checks.check(declaration, scope)
+            except RecursionError:
+                problems.add(
+                    "limit",
+                    declaration,
+                    "this rests on too long a chain of definitions",
+                    "Shorten the chain.",
+                )
+            if held and not isinstance(declaration, tree.Package):
+                policy.dependencies.check_reads(declaration)
+
+
+def _check_has_rules(policy: Policy, as_library: bool, problems: Problems) -> None:
+    is_library = as_library and (policy.scope.tested or not (policy.evidence or policy.outputs))
+    if not policy.rules and not is_library:
+        package = policy.scope.module.package
+        span = package.name.span if package else Span(policy.source, 0, 0)
+        remedy = "Add an invariant, a coverage rule or a threshold, or include a policy that has some."
+        problems.extend(
+            [Diagnostic("no-rules", "this policy has no rules, so it would pass unchecked", span, remedy)]
+        )
+
+
+def _stands(diagnostic: Diagnostic, earlier: Problems) -> bool:
+    """Whether a mistake is one of its own, and not the echo of a line or a package that could not be read."""
+    if diagnostic.kind in ("empty-rule", "clause", "test"):
+        return False
+    if not diagnostic.kind.startswith("unknown-"):
+        return True
+    if any(each.kind == "import" for each in earlier.found):
+        return False
+    words = {
+        word
+        for each in earlier.found
+        for word in re.findall(r"\w+", each.span.source.line_text(each.span.line))
+    }
+    mentioned = re.findall(r'"(\w+)"', diagnostic.message) or re.findall(r"\w+", diagnostic.span.text)[:1]
+    return words.isdisjoint(mentioned)
+
+
+def _with_import_hint(diagnostic: Diagnostic, library: Library) -> Diagnostic:
+    if diagnostic.kind == "unknown-function" and not diagnostic.remedy.startswith("Write"):
+        name = diagnostic.span.text
+        for package in library.shipped_packages():
+            source = library.shipped_source(package) if package.startswith("std.") else None
+            if source is not None and f"\n{name}(" in source.text:
+                return diagnostic._replace(remedy=f"Add `import {package} {{ {name} }}`.")
+    return diagnostic

@@ -1,0 +1,35 @@
+"""The diagnostics of one compilation, each told once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Protocol
+
+from fairpolicy.core.source import Diagnostic, Span
+
+
+class Located(Protocol):
+    @property
+    def span(self) -> Span: ...
+
+
+class Problems:
+    def __init__(self) -> None:
+        self.found: dict[Diagnostic, None] = {}
+
+    def add(self, kind: str, at: Located, message: str, remedy: str) -> None:
+        self.found[Diagnostic(kind, message, at.span, remedy)] = None
+
+    def extend(self, diagnostics: Iterable[Diagnostic]) -> None:
+        self.found.update(dict.fromkeys(diagnostics))
+
+    def repeated(self, at: Located, what: str, earlier: Span) -> None:
+        self.add(
+            "repeated-name",
+            at,
+            f"there is already a {what}, at {earlier.place}".replace(" a o", " an o", 1),
+            "Rename or remove one of them. Two definitions never merge.",
+        )
+
+    def in_order(self) -> list[Diagnostic]:
+        return sorted(self.found, key=lambda found: (found.span.source.name, found.span.start))

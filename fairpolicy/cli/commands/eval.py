@@ -1,0 +1,34 @@
+"""Evaluate a policy over its evidence, and print the verdict with a rule-by-rule trace.
+
+Exits with 0 for PASS, 1 for FAIL, 3 for INSUFFICIENT_DATA and 4 for ERROR;
+with 2 for bad usage, or a policy that does not compile.
+"""
+
+from __future__ import annotations
+
+import argparse
+
+from fairpolicy.api.compile import compile_policy
+from fairpolicy.api.run import run_policy
+from fairpolicy.cli.options import add_policy_options, add_resource_options, add_trust_options, requested
+from fairpolicy.cli.output import add_output_options, add_result_options, emit, prepare, store
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_policy_options(parser)
+    parser.add_argument(
+        "--policy-key", metavar="KEY.pub", help="refuse the policy unless this key signed each of its files"
+    )
+    add_trust_options(parser)
+    add_result_options(parser)
+    add_output_options(parser)
+    add_resource_options(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    prepared = prepare(options)
+    with requested(options) as request:
+        result = run_policy(compile_policy(options.policy), request)
+    store(result, prepared)
+    emit(result, options)
+    return result.outcome.exit_code

@@ -1,0 +1,122 @@
+"""The options that every command which evaluates a policy shares."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from fairpolicy.api.request import Request
+from fairpolicy.cli.progress import progress_bar
+from fairpolicy.core.errors import UsageError
+from fairpolicy.core.resources import resources_from
+
+
+def _pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals or not name.strip():
+        raise argparse.ArgumentTypeError(f"{text!r} needs a name, an equals sign and a value")
+    return name.strip(), value
+
+
+def add_policy_options(parser: argparse.ArgumentParser) -> None:
+    """POLICY, --input, --set, --now, --root and --keys."""
+    parser.add_argument("policy", metavar="POLICY", help="a .fair file, or the name of a shipped policy")
+    add_input_options(parser)
+    parser.add_argument(
+        "--now", metavar="TIME", help="evaluate as at this time; such a result is never signed"
+    )
+    add_folder_options(parser)
+
+
+def add_input_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--input",
+        action="append",
+        default=[],
+        type=_pair,
+        metavar="NAME=PATH",
+        help="supply or replace a table, document or file (repeatable)",
+    )
+    add_set_option(parser)
+
+
+def add_set_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        type=_pair,
+        metavar="NAME=VALUE",
+        help="set a parameter; a list takes commas, an object JSON (repeatable)",
+    )
+
+
+def add_folder_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--root",
+        type=Path,
+        metavar="DIR",
+        help="where the policy's paths start (default: its folder; for a shipped policy, this one)",
+    )
+    parser.add_argument(
+        "--keys", type=Path, metavar="DIR", help="read the policy's public keys from this folder"
+    )
+
+
+def add_trust_options(parser: argparse.ArgumentParser) -> None:
+    """--trusted-root and --redact."""
+    parser.add_argument(
+        "--trusted-root",
+        metavar="FILE",
+        help="require each signature's transparency-log entry, and check it offline",
+    )
+    parser.add_argument(
+        "--redact",
+        action="store_true",
+        help="name no row in the result, and withhold the rates of suppressed groups",
+    )
+
+
+def add_resource_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("resources")
+    group.add_argument(
+        "--threads", type=int, metavar="N", help="default: the cores that this process may use"
+    )
+    group.add_argument("--memory-limit", metavar="SIZE", help="such as 1GB; work beyond it spills to disk")
+    group.add_argument(
+        "--temp-dir", type=Path, metavar="DIR", help="where private copies and spilled work go"
+    )
+
+
+def _once_each(pairs: list[tuple[str, str]], flag: str) -> dict[str, str]:
+    values: dict[str, str] = {}
+    for name, value in pairs:
+        if values.setdefault(name, value) != value:
+            raise UsageError(f"{flag} {name} is given twice. Give it once; a list takes commas.")
+    return values
+
+
+def request_from(options: argparse.Namespace) -> Request:
+    """From whichever of these options the command has."""
+    given = vars(options).get
+    return Request(
+        inputs=_once_each(given("input", []), "--input"),
+        params=_once_each(given("set", []), "--set"),
+        root=given("root"),
+        keys=given("keys"),
+        now=given("now"),
+        policy_key=given("policy_key"),
+        trusted_root=given("trusted_root"),
+        redact=given("redact", False),
+        resources=resources_from(given("threads"), given("memory_limit"), given("temp_dir")),
+    )
+
+
+@contextmanager
+def requested(options: argparse.Namespace) -> Iterator[Request]:
+    """The request, with a progress bar on a terminal for as long as the block lasts."""
+    request = request_from(options)
+    with progress_bar() as progress:
+        yield request._replace(resources=request.resources._replace(progress=progress))

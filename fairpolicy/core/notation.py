@@ -1,0 +1,82 @@
+"""Numbers, times and durations as they are written and shown."""
+
+from __future__ import annotations
+
+import re
+from datetime import UTC, datetime, timedelta
+from fractions import Fraction
+
+from fairpolicy.core import limits
+from fairpolicy.core.values import Duration, Percent, Rational, Time
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_DECIMAL = r"[+-]?(?:[0-9]+(?:_[0-9]+)*(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?"
+_NUMBER = re.compile(rf"({_DECIMAL})(?: ?(%|pp))?|[+-]?[0-9]+/0*[1-9][0-9]*")
+_UNIT_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+
+
+def read_number(text: str) -> Rational | None:
+    match = _NUMBER.fullmatch(text.strip()) if len(text) <= limits.NUMBER_DIGITS else None
+    if match is None:
+        return None
+    number = Fraction(match[1] or match[0])
+    if match[2]:
+        return Percent(number / 100)
+    return number.numerator if number.denominator == 1 else number
+
+
+def read_duration(text: str) -> Duration | None:
+    text = text.strip()
+    amount = read_number(text[:-1])
+    if amount is None or isinstance(amount, Percent) or text[-1] not in _UNIT_SECONDS:
+        return None
+    return Duration(amount * _UNIT_SECONDS[text[-1]])
+
+
+def time_of(moment: datetime) -> Time:
+    return Time(Fraction((moment - _EPOCH) // timedelta(microseconds=1), 10**6))
+
+
+def read_time(text: str) -> Time | None:
+    """None unless the text is an ISO 8601 time with a zone."""
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    return None if moment.utcoffset() is None else time_of(moment)
+
+
+def write_time(time: Time) -> str:
+    """RFC 3339 in UTC. Raises OverflowError outside the years 1 to 9999."""
+    moment = _EPOCH + timedelta(microseconds=time.seconds * 10**6 // 1)
+    return moment.isoformat().replace("+00:00", "Z")
+
+
+def write_duration(duration: Duration) -> str:
+    rest, parts = abs(Fraction(duration.seconds)), []
+    for unit in "dhm":
+        whole, rest = divmod(rest, _UNIT_SECONDS[unit])
+        if whole:
+            parts.append(f"{whole}{unit}")
+    if rest or not parts:
+        parts.append(f"{trimmed(rest, 6)}s")
+    return "-" * (duration.seconds < 0) + " ".join(parts)
+
+
+def rounded(number: Rational, places: int) -> str:
+    """With exactly that many decimal places; a half goes away from zero."""
+    top, bottom = number.numerator, number.denominator
+    digits = str((2 * abs(top) * 10**places + bottom) // (2 * bottom)).rjust(places + 1, "0")
+    return "-" * (top < 0) + (f"{digits[:-places]}.{digits[-places:]}" if places else digits)
+
+
+def trimmed(number: Rational, places: int) -> str:
+    return rounded(number, places).rstrip("0").rstrip(".") if places else rounded(number, 0)
+
+
+def exact_decimal(number: Rational) -> str | None:
+    """Every digit of the number, or None where they never end."""
+    places = number.denominator.bit_length()
+    if places > 4 * limits.NUMBER_DIGITS or 10**places % number.denominator:
+        return None
+    return trimmed(number, places)

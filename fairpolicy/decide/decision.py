@@ -1,0 +1,148 @@
+"""Evaluate a whole policy: its evidence, rules, outputs and expiry."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Set
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from fairpolicy.builtins.writing import plain, show
+from fairpolicy.check.policy import Policy
+from fairpolicy.core.columns import Finding
+from fairpolicy.core.source import Span
+from fairpolicy.core.status import Status
+from fairpolicy.core.values import Fault, Time, Unknown, Value
+from fairpolicy.decide.compiler import Compiler
+from fairpolicy.decide.entries import position
+from fairpolicy.decide.evidence import EvidenceBook
+from fairpolicy.decide.lines import Explainer
+from fairpolicy.decide.measurements import Measurements
+from fairpolicy.decide.notes import NoteTaker
+from fairpolicy.decide.ports import Given, World
+from fairpolicy.decide.rules import CompiledRule, Judge, compile_rule
+from fairpolicy.decide.session import Session
+from fairpolicy.decide.values import Blocked
+from fairpolicy.decide.waivers import Waivers
+from fairpolicy.decide.wanted import applies
+from fairpolicy.result.model import EntryKind, RuleResult
+from fairpolicy.syntax import tree
+
+
+class Outputs(NamedTuple):
+    exact: dict[str, Value]
+    plain: dict[str, Any]
+    faults: list[RuleResult]
+
+
+class Decision(NamedTuple):
+    entries: list[RuleResult]
+    outputs: Outputs
+    expires: Time | None
+    judge: Judge
+    waivers: Waivers
+    taker: NoteTaker
+
+
+def _entry(name: str, kind: EntryKind, status: Status, reason: str, span: Span) -> RuleResult:
+    return RuleResult(name, kind, {}, status, reason, position(span))
+
+
+class Evaluation:
+    def __init__(self, policy: Policy, world: World, given: Given) -> None:
+        self._policy = policy
+        self._given = given
+        self.measurements = Measurements(world)
+        self.evidence = EvidenceBook(policy, world, given, self.measurements)
+        self.compiler = Compiler(policy, Session(self.measurements), self.evidence, given)
+        self.evidence.evaluate = self.compiler.evaluate
+        self._compiled: dict[str, CompiledRule] = {}
+
+    def decide(self) -> Decision:
+        self._compiled = {
+            name: compile_rule(self.compiler, rule) for name, rule in self._policy.rules.items()
+        }
+        evidence = self.evidence.read_all()
+        session = self.compiler.session
+        decision = self._settled(session, frozenset())
+        withheld = frozenset(decision.taker.suppressed_groups if self._given.redact else ())
+        if withheld:
+            decision = self._settled(session, withheld)
+        if withheld or self.evidence.has_empty_table:
+            # A second session, so that nothing it remembers can reach a rule.
+            self.evidence.empty_is_readable = True
+            private = Compiler(self._policy, Session(self.measurements, withheld), self.evidence, self._given)
+            outputs = private.session.settle(lambda: self._outputs(private, NoteTaker(self.measurements)))
+            decision = decision._replace(outputs=outputs._replace(faults=decision.outputs.faults))
+        entries = [*evidence, *decision.entries, *decision.outputs.faults]
+        return decision._replace(entries=list(map(_without_rows, entries)) if self._given.redact else entries)
+
+    def _settled(self, session: Session, withheld: Set[Hashable]) -> Decision:
+        return session.settle(lambda: self._round(withheld))
+
+    def _round(self, withheld: Set[Hashable]) -> Decision:
+        policy, given = self._policy, self._given
+        waivers, taker = Waivers(policy, self.compiler, given.now), NoteTaker(self.measurements)
+        judge = Judge(policy, self.compiler, self._compiled, self.evidence, waivers)
+        statuses = {instance.status for name in policy.rules for instance in judge.instances(name)}
+        outputs = self._outputs(self.compiler, taker)
+        ends = list(self._ends())
+        entries: list[RuleResult] = []
+        if not self.compiler.session.waits:
+            entries += judge.entries(
+                Explainer(self.compiler, self.evidence.tables, given.redact, withheld), taker
+            )
+        if statuses <= {Status.NOT_APPLICABLE}:
+            package = policy.scope.module.package
+            assert package is not None
+            entries.append(
+                _entry(
+                    policy.package,
+                    "policy",
+                    Status.INSUFFICIENT_DATA,
+                    "no rule applied, so nothing was judged",
+                    package.span,
+                )
+            )
+        entries += [problem for _, problem in ends if problem]
+        expires = min([*(end for end, _ in ends if end is not None), *waivers.ends], default=None)
+        return Decision(entries, outputs, expires, judge, waivers, taker)
+
+    def _outputs(self, compiler: Compiler, taker: NoteTaker) -> Outputs:
+        outputs = Outputs({}, {}, [])
+        for name, output in self._policy.outputs.items():
+            with compiler.session.noting() as notes:
+                try:
+                    if applies(compiler.evaluate, output.when):
+                        value = outputs.exact[name] = compiler.evaluate(output.value)
+                        outputs.plain[name] = plain(value)
+                except (Blocked, Fault) as stop:
+                    outputs.exact[name], outputs.plain[name] = Unknown(str(stop)), None
+                    if isinstance(stop, Fault):
+                        outputs.faults.append(_entry(name, "output", Status.ERROR, str(stop), output.span))
+            taker.take(f"output {name}", notes)
+        return outputs
+
+    def _ends(self) -> Iterator[tuple[Time | None, RuleResult | None]]:
+        for expiry in self._policy.declared(tree.Expires):
+            end, status, reason = None, Status.INSUFFICIENT_DATA, ""
+            try:
+                value = self.compiler.evaluate(expiry.value)
+                shown = show(value)
+                if isinstance(value, Time):
+                    end, reason = (
+                        value,
+                        f"the result expired at {shown}. Bring fresh evidence" * (self._given.now >= value),
+                    )
+                else:
+                    reason = f"when the result expires is unknown: {value.reason if isinstance(value, Unknown) else shown}"
+            except (Blocked, Fault) as stop:
+                status, reason = Status.BLOCKED if isinstance(stop, Blocked) else Status.ERROR, str(stop)
+            yield end, _entry("expires", "policy", status, reason, expiry.span) if reason else None
+
+
+def _without_rows(entry: RuleResult) -> RuleResult:
+    def counted(findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
+        return tuple(finding._replace(witnesses=()) for finding in findings)
+
+    lines = tuple(line._replace(findings=counted(line.findings)) for line in entry.lines)
+    return replace(entry, lines=lines, notes=counted(entry.notes))

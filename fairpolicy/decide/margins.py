@@ -1,0 +1,178 @@
+"""How close a comparison was: the least change to one count that would turn it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from fractions import Fraction
+
+from fairpolicy.builtins.functions import summarised
+from fairpolicy.builtins.operators import OPERATIONS, RELATIONS
+from fairpolicy.builtins.provenance import Derived, Share, Spread
+from fairpolicy.builtins.writing import fraction
+from fairpolicy.core.text import plural
+from fairpolicy.core.values import Rational
+from fairpolicy.result.model import Margin
+
+_MOST_SHARES = 60  # beyond these, only the extremes of a gap or ratio are followed
+Changes = Mapping[Hashable, Rational]
+
+
+class _Undefined(Exception):
+    pass
+
+
+def _key(share: Share) -> Hashable:
+    return share.group.identity, share.part, share.whole
+
+
+def _followed(spread: Spread) -> list[Rational]:
+    """The items, lowest first. Changing one leaves the extremes among the two at each end."""
+    order = spread.order
+    if len(order) > _MOST_SHARES:
+        order = order[:2] + order[-2:]
+        if not all(isinstance(spread.items[at], Share) for at in order):
+            raise _Undefined
+    items = [spread.items[at] for at in order]
+    return items[::-1] if spread.function == "max" else items
+
+
+def shares_in(value: Rational) -> Iterator[Share]:
+    """The worst first: the lowest of a gap or ratio, and the left of a difference or quotient."""
+    stack, steps = [value], 0
+    while stack:
+        steps, item = steps + 1, stack.pop()
+        if steps > 10 * _MOST_SHARES:
+            raise _Undefined
+        if isinstance(item, Share):
+            yield item
+        elif isinstance(item, Derived | Spread):
+            stack += reversed(item.operands if isinstance(item, Derived) else _followed(item))
+
+
+def few_shares(value: Rational) -> list[Share]:
+    try:
+        return list({_key(share): share for share in shares_in(value)}.values())
+    except _Undefined:
+        return []
+
+
+def _recomputed(value: Rational, changes: Changes) -> Rational:
+    if isinstance(value, Share):
+        return changes.get(_key(value), value)
+    if isinstance(value, Derived):
+        operands = [_recomputed(each, changes) for each in value.operands]
+        if value.operator == "/" and not operands[1]:
+            raise _Undefined
+        result: Rational = (
+            abs(Fraction(operands[0])) if value.operator == "abs" else OPERATIONS[value.operator](*operands)
+        )
+        return result
+    if isinstance(value, Spread):
+        items = [_recomputed(each, changes) for each in _followed(value)]
+        if (summary := summarised(value.function, min(items), max(items))) is None:
+            raise _Undefined
+        return summary
+    return value
+
+
+class _Question:
+    def __init__(self, left: Rational, relation: str, right: Rational) -> None:
+        self._left, self._holds, self._right = left, RELATIONS[relation], right
+        self._verdict = self._holds(left, right)
+
+    def slack(self, changes: Changes) -> Rational | None:
+        try:
+            return _recomputed(self._left, changes) - _recomputed(self._right, changes)
+        except _Undefined:
+            return None
+
+    def turns(self, slack: Rational | None) -> bool:
+        return slack is not None and self._holds(slack, 0) != self._verdict
+
+
+def _first_turn(question: _Question, slack: Callable[[int], Rational | None], stops: list[int]) -> int | None:
+    """Between two stops the value moves one way, so the first stop that turns brackets the answer."""
+    near, near_slack = stops[0], slack(stops[0])
+    for far in stops[1:]:
+        far_slack = slack(far)
+        if not question.turns(far_slack):
+            near, near_slack = far, far_slack
+            continue
+        guesses = []
+        if near_slack is not None and far_slack is not None and near_slack != far_slack:
+            crossing = math.floor(near + (far - near) * Fraction(near_slack, near_slack - far_slack))
+            guesses = [crossing - 1, crossing + 1, crossing]
+        while abs(far - near) > 1:
+            middle = guesses.pop() if guesses else (near + far) // 2
+            if min(near, far) < middle < max(near, far):
+                near, far = (near, middle) if question.turns(slack(middle)) else (middle, far)
+        return far
+    return None
+
+
+def _least_change(question: _Question, worst: Share, others: list[Share]) -> int | None:
+    key, known = _key(worst), dict[int, Rational | None]()
+
+    def slack(part: int) -> Rational | None:
+        if part not in known:
+            known[part] = question.slack({key: Fraction(part, worst.whole)})
+        return known[part]
+
+    stops = {0, 1, worst.whole, worst.part}
+    for other in others if len(others) < 4 else (min(others), max(others)):
+        level = other.part * worst.whole // other.whole
+        stops |= {level, min(level + 1, worst.whole)}
+    upward = sorted(stop for stop in stops if stop >= worst.part)
+    downward = sorted((stop for stop in stops if stop <= worst.part), reverse=True)
+    turns = [_first_turn(question, slack, each) for each in (upward, downward)]
+    return min((turn - worst.part for turn in turns if turn is not None), key=abs, default=None)
+
+
+def _unknown_could_turn(question: _Question, shares: list[Share]) -> bool:
+    """With u rows in no group, a share k/n could be anything from k/(n+u) to (k+u)/(n+u)."""
+    lows = {_key(each): Fraction(each.part, each.whole + each.group.ungrouped) for each in shares}
+    highs = {
+        _key(each): Fraction(each.part + each.group.ungrouped, each.whole + each.group.ungrouped)
+        for each in shares
+    }
+    level = max(lows.values())
+    cases = [lows, highs, {key: min(level, high) for key, high in highs.items()}]
+    for key in {_key(shares[0]), min(lows, key=lows.__getitem__), max(highs, key=highs.__getitem__)}:
+        cases += [highs | {key: lows[key]}, lows | {key: highs[key]}]
+    return any(question.turns(question.slack(case)) for case in cases)
+
+
+def _is_partial(value: Rational) -> bool:
+    if isinstance(value, Spread):
+        return len(value.items) > _MOST_SHARES or any(map(_is_partial, value.items))
+    return isinstance(value, Derived) and any(map(_is_partial, value.operands))
+
+
+def margin(
+    left: Rational, relation: str, right: Rational, show: Callable[[Rational, Rational], tuple[str, str]]
+) -> Margin | None:
+    measured, limit = (left, right) if few_shares(left) else (right, left)
+    shares = few_shares(Derived.of(0, "-", left, right))
+    if not shares or relation in ("==", "!="):
+        return None
+    question, worst = _Question(left, relation, right), shares[0]
+    change, value = _least_change(question, worst, shares[1:]), None
+    group, counts = worst.group.label, f"{worst.part}/{worst.whole}"
+    if change is None:
+        message = f"no change to the {counts} of {group} alone would turn this"
+    else:
+        after = _recomputed(measured, {_key(worst): Fraction(worst.part + change, worst.whole)})
+        value = fraction(after)
+        message = (
+            f"{abs(change):,} {'more' if change > 0 else 'fewer'} in {group} ({worst.part + change}/{worst.whole}, "
+            f"not {counts}) would turn this, at {show(after, limit)[0]}"
+        )
+    unknown = max(share.group.ungrouped for share in shares)
+    # Where only the extremes were followed, another group's bounds might reach further.
+    could = bool(unknown) and (
+        _is_partial(left) or _is_partial(right) or _unknown_could_turn(question, shares)
+    )
+    if unknown:
+        message += f"; the {plural(unknown, 'row')} in no group {'could' if could else 'could not'} turn it"
+    return Margin(str(group), change, value, unknown, could, message)

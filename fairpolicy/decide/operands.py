@@ -1,0 +1,154 @@
+"""A line's values and comparisons as the trace gives them."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Set
+from fractions import Fraction
+from itertools import count
+from typing import cast
+
+from fairpolicy.builtins.operators import same
+from fairpolicy.builtins.provenance import Count, Derived, Share, Spread, UnknownSpread
+from fairpolicy.builtins.writing import fraction, is_proportion, show, show_number
+from fairpolicy.core.notation import exact_decimal
+from fairpolicy.core.text import listed, quoted
+from fairpolicy.core.values import Percent, Rational, Unknown, Value, kind_of
+from fairpolicy.decide.iteration import label_parts, label_text
+from fairpolicy.decide.margins import few_shares
+from fairpolicy.decide.values import Table
+from fairpolicy.result.model import GroupValue, Operand, ValueType
+
+WITHHELD = "withheld"
+_LISTED_AGAIN = 20  # groups; a longer list is given in full only the first time that it is traced
+
+
+def shown_apart(one: Rational, other: Rational, like: tuple[Value, Value]) -> tuple[str, str]:
+    """Both numbers, with as many digits as it takes for them to look different."""
+    percent = any(isinstance(each, Percent) for each in like) or (
+        any(map(is_proportion, like)) and -1 <= one <= 1 and -1 <= other <= 1
+    )
+    for extra in count():
+        texts = show_number(one, percent, extra), show_number(other, percent, extra)
+        if one == other or texts[0] != texts[1]:
+            break
+        if extra > 40:
+            return fraction(one), fraction(other)
+    # A limit that the policy wrote is never shown rounded.
+    return _in_full(one, texts[0], percent), _in_full(other, texts[1], percent)
+
+
+def _in_full(number: Rational, text: str, percent: bool) -> str:
+    if isinstance(number, Share | Derived | Spread) or number.denominator > 10**12:
+        return text
+    exact = exact_decimal(Fraction(number * 100 if percent else number))
+    return exact + "%" * percent if exact is not None and len(exact) + percent > len(text) else text
+
+
+def relation_text(relation: str, left: Value, right: Value, texts: tuple[str, str], holds: bool) -> str:
+    one, other = texts
+    if relation in ("in", "not in"):
+        return f"{one} is {'' if holds == (relation == 'in') else 'not '}in {other}"
+    kind = kind_of(left)
+    if kind != kind_of(right) or kind in ("null", "unknown"):
+        return f"the value is {other if left is None else one}"
+    words = {
+        "number": ("below", "above"),
+        "time": ("before", "after"),
+        "duration": ("shorter than", "longer than"),
+    }
+    if same(left, right) is True:
+        return f"both are {one}"
+    if kind in words:
+        return f"{one} is {words[kind][left > right]} {other}"
+    if kind == "object":
+        names = [
+            name
+            for name in {**left, **right}
+            if name not in left or name not in right or same(left[name], right[name]) is False
+        ]
+        return f"they differ in {listed([quoted(name) for name in names])}"
+    return f"{one} differs from {other}"
+
+
+def _counts(value: Value) -> tuple[int, int] | None:
+    return (value.part, value.whole) if isinstance(value, Share) else None
+
+
+class Operands:
+    def __init__(self, withheld: Set[Hashable]) -> None:
+        self._withheld = withheld
+        self._listed: dict[int, Value] = {}
+
+    def _hidden(self, group: Value) -> bool:
+        return isinstance(group, Table) and group.identity in self._withheld
+
+    def reveals(self, value: Value) -> bool:
+        """Whether a number would give away the rate of a group that is withheld."""
+        if not self._withheld:
+            return False
+        if isinstance(value, Spread):
+            ends = (value.order[0], value.order[-1])
+            return any(self._item_hidden(value, at) for at in ends)
+        if isinstance(value, Derived):
+            return any(map(self.reveals, value.operands))
+        if isinstance(value, Count):
+            return self._hidden(value.group) and cast(Table, value.group).keep.operator != "constant"
+        if isinstance(value, list | dict):
+            labelled = any(self._hidden(label) for label in getattr(value, "labels", ()))
+            return labelled or any(map(self.reveals, value.values() if isinstance(value, dict) else value))
+        return isinstance(value, Share) and self._hidden(value.group)
+
+    def _item_hidden(self, spread: Spread | UnknownSpread, at: int) -> bool:
+        labels = getattr(spread.items, "labels", None)
+        return self.reveals(spread.items[at]) or bool(
+            labels and any(map(self._hidden, label_parts(labels[at])))
+        )
+
+    def operand(self, text: str, value: Value, shown: str | None = None, hidden: bool = False) -> Operand:
+        kind = kind_of(value)
+        summary, groups = self._groups(value)
+        if hidden or self.reveals(value):
+            return Operand(text, "unknown", WITHHELD, WITHHELD)
+        if kind in ("row", "column", "file"):
+            return Operand(text, "table" if kind != "file" else "object", f"a {kind}", f"a {kind}")
+        shown = shown or show(value, nested=True)
+        if kind in ("number", "duration"):
+            exact = fraction(value if kind == "number" else value.seconds)
+        else:
+            exact = value.reason if kind == "unknown" else str(show(value))
+        return Operand(text, cast(ValueType, kind), exact, str(shown), _counts(value), groups, summary)
+
+    def _groups(self, value: Value) -> tuple[str | None, tuple[GroupValue, ...]]:
+        if isinstance(value, Spread | UnknownSpread):
+            if hasattr(value.items, "labels") or all(isinstance(item, Share) for item in value.items):
+                return value.function, tuple(self._items(value))
+            if isinstance(value, Spread) and value.function in ("min", "max"):
+                return self._groups(value.items[value.order[0 if value.function == "min" else -1]])
+        if isinstance(value, Derived):
+            inner = value.operands[0] if value.operator == "abs" else value
+            if isinstance(inner, Derived) and all(isinstance(each, Share) for each in inner.operands):
+                summary = {"-": "difference", "/": "ratio"}.get(inner.operator)
+            else:
+                summary = None
+            shares = few_shares(value)[:_LISTED_AGAIN]
+            return summary, tuple(
+                GroupValue(str(each.group.label), fraction(each), _counts(each)) for each in shares
+            )
+        return None, ()
+
+    def _items(self, spread: Spread | UnknownSpread) -> Iterator[GroupValue]:
+        items, labels = spread.items, getattr(spread.items, "labels", None)
+        order = spread.order[::-1] if isinstance(spread, Spread) else range(len(items))
+        if len(order) > _LISTED_AGAIN and id(spread) in self._listed:
+            order = [order[0], order[-1]]
+        self._listed[id(spread)] = spread
+        for at in order:
+            item: Value = items[at]
+            name = str(label_text(labels[at]) if labels else item.group.label)
+            if self._withheld and self._item_hidden(spread, at):
+                yield GroupValue(name, None, None, WITHHELD)
+            elif item is None or isinstance(item, Unknown):
+                yield GroupValue(name, None, None, "null" if item is None else item.reason)
+            elif kind_of(item) == "number":
+                ends = {order[-1]: "lowest", order[0]: "highest"} if isinstance(spread, Spread) else {}
+                yield GroupValue(name, fraction(item), _counts(item), ends.get(at))

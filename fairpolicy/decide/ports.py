@@ -1,0 +1,61 @@
+"""What evaluation asks of the world outside it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, NamedTuple, Protocol
+
+from fairpolicy.core.columns import TableFacts, TableSpec
+from fairpolicy.core.values import Time, Value
+from fairpolicy.plan.queries import Query
+from fairpolicy.result.model import Input
+from fairpolicy.syntax import tree
+
+
+class Wanted(NamedTuple):
+    """One piece of evidence, with every expression in its declaration evaluated."""
+
+    name: str
+    kind: Literal["document", "table", "file"]
+    path: str | None  # None where the operator supplies it
+    within: str | None = None
+    digests: tuple[str, ...] = ()
+    signed_by: str | None = None
+    signature: str | None = None
+    schema: Any = None
+    table: TableSpec | None = None
+    stand_in: Value = None  # what a test gives in place of the file
+
+
+class Checked(NamedTuple):
+    clause: str  # a clause's keyword, or "from" for reading the file
+    passed: bool
+    message: str
+
+
+class Fetched(NamedTuple):
+    """It passed if every check did. What failed a check is not read any further."""
+
+    checks: tuple[Checked, ...]
+    input: Input | None = None
+    document: Any = None
+    facts: TableFacts | None = None
+    statements: tuple[str, ...] = ()
+
+
+class World(Protocol):
+    def supplied(self, name: str) -> bool:
+        """Whether the operator gave this evidence."""
+
+    def fetch(self, wanted: Wanted) -> Callable[[], Fetched]:
+        """Start reading, and give a function that waits for the end."""
+
+    def answer(self, query: Query) -> tuple[list[str], list[tuple[Any, ...]]]:
+        """The statements that ran, and the query's rows. Raises a FairpolicyError if it cannot."""
+
+
+class Given(NamedTuple):
+    now: Time
+    values: Mapping[str, Value]  # in place of parameters' defaults
+    replaced: Mapping[str, tree.Expression] = {}  # by a test: a name, or "sha256(name)" and the like
+    redact: bool = False

@@ -1,0 +1,228 @@
+"""A rule's instances, what each needs, and the status that each comes to."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from fairpolicy.builtins.functions import identity
+from fairpolicy.builtins.writing import as_text
+from fairpolicy.check.policy import Policy
+from fairpolicy.core import limits
+from fairpolicy.core.status import Status, worst
+from fairpolicy.core.text import listed
+from fairpolicy.core.values import Fault, Unknown, Value
+from fairpolicy.decide import aggregates
+from fairpolicy.decide.compiler import Compiler, EvidenceValues
+from fairpolicy.decide.entries import entry, one_line
+from fairpolicy.decide.iteration import Env, Loop, bindings
+from fairpolicy.decide.lines import Evaluated, Explainer, Step, compile_lines, run_lines
+from fairpolicy.decide.notes import NoteTaker
+from fairpolicy.decide.session import Notes
+from fairpolicy.decide.values import Blocked, Table
+from fairpolicy.decide.waivers import Waivers
+from fairpolicy.decide.wanted import applies
+from fairpolicy.result.model import RuleResult
+from fairpolicy.syntax import tree
+
+
+class Instance(NamedTuple):
+    rule: tree.Rule
+    env: Env  # the binders only; fewer than all of them in an entry about a missing instance
+    status: Status
+    reason: str = ""  # for one with lines, what is added to theirs
+    lines: list[Evaluated] = []  # noqa: RUF012 (never changed)
+    notes: tuple[Notes, ...] = ()
+
+
+class CompiledRule(NamedTuple):
+    loops: list[Loop]
+    steps: list[Step]
+
+
+def compile_rule(compiler: Compiler, rule: tree.Rule) -> CompiledRule:
+    loops, varying = compiler.loops(rule.binders, frozenset())
+    return CompiledRule(loops, compile_lines(compiler, rule, varying))
+
+
+class Judge:
+    """Decides every rule, for one round."""
+
+    def __init__(
+        self,
+        policy: Policy,
+        compiler: Compiler,
+        compiled: Mapping[str, CompiledRule],
+        evidence: EvidenceValues,
+        waivers: Waivers,
+    ) -> None:
+        self._rules = policy.rules
+        self._compiler = compiler
+        self._session = compiler.session
+        self._compiled = compiled
+        self._evidence = evidence
+        self._waivers = waivers
+        self._decided: dict[str, list[Instance]] = {}
+        self._blocking: dict[tuple[str, tuple[str, ...]], dict[tuple[str, ...], dict[Hashable, bool]]] = {}
+        self._made = 0
+
+    def instances(self, name: str) -> list[Instance]:
+        if name not in self._decided:
+            rule = self._rules[name]
+            for needed in rule.needs:
+                self.instances(needed.text)
+            try:
+                if applies(self._compiler.evaluate, rule.when):
+                    found = self._expand(rule, self._compiled[name].loops, {}, ())
+                else:
+                    assert rule.when is not None
+                    found = [
+                        Instance(
+                            rule,
+                            {},
+                            Status.NOT_APPLICABLE,
+                            f"`when {one_line(rule.when.span.text)}` is false",
+                        )
+                    ]
+            except (Blocked, Fault) as stop:
+                found = [_stopped(rule, {}, stop)]
+            except _TooMany:
+                remedy = "Go through fewer groups, or judge them together with gap or every"
+                found = [
+                    Instance(
+                        rule,
+                        {},
+                        Status.ERROR,
+                        f"the policy has more than {limits.RULE_INSTANCES:,} rule instances, which is the limit. {remedy}",
+                    )
+                ]
+            self._decided[name] = found
+        return self._decided[name]
+
+    def _expand(
+        self, rule: tree.Rule, loops: list[Loop], env: Env, notes: tuple[Notes, ...]
+    ) -> list[Instance]:
+        """The instances under one binding of the outer binders. Having none to judge is never a pass."""
+        if not loops:
+            self._made += 1
+            found = [self._instance(rule, env, notes)]
+            if rule.binders:
+                return found
+        else:
+            with self._session.noting() as own:
+                try:
+                    bound = bindings(loops[0], loops[0].source(env), env)
+                except (Blocked, Fault) as stop:
+                    return [_stopped(rule, env, stop)]
+            notes = (*notes, own)
+            if isinstance(bound, Unknown) or not bound.each:
+                return [
+                    self._without_instances(rule, env, bound if isinstance(bound, Unknown) else None, notes)
+                ]
+            if self._made + len(bound.each) > limits.RULE_INSTANCES:
+                raise _TooMany
+            found = [each for inner, _ in bound.each for each in self._expand(rule, loops[1:], inner, notes)]
+        if all(each.status is Status.SUPPRESSED for each in found):
+            found.append(
+                Instance(
+                    rule, env, Status.INSUFFICIENT_DATA, "every instance is suppressed, so nothing was judged"
+                )
+            )
+        return found
+
+    def _without_instances(
+        self, rule: tree.Rule, env: Env, unknown: Unknown | None, notes: tuple[Notes, ...]
+    ) -> Instance:
+        if reason := self._unmet(rule, env):
+            return Instance(rule, env, Status.BLOCKED, reason, notes=notes)
+        if unknown is None:
+            return Instance(
+                rule, env, Status.INSUFFICIENT_DATA, "it has no instances, so nothing was judged", notes=notes
+            )
+        status = Status.ERROR if rule.kind == "invariant" else Status.INSUFFICIENT_DATA
+        return Instance(rule, env, status, f"its instances are unknown: {unknown.reason}", notes=notes)
+
+    def _instance(self, rule: tree.Rule, env: Env, notes: tuple[Notes, ...]) -> Instance:
+        # While what it needs may still be waiting for the rows, its own questions are asked too.
+        if (reason := self._unmet(rule, env)) and not self._session.waits:
+            return Instance(rule, env, Status.BLOCKED, reason, notes=notes)
+        try:
+            lines = run_lines(self._compiler, rule.kind, self._compiled[rule.name.text].steps, env)
+        except Blocked as stop:
+            return _stopped(rule, env, stop)
+        status, addition = worst(line.status for line in lines), ""
+        if status is Status.FAIL:
+            waived, addition = self._waivers.apply(rule, env)
+            if waived:
+                status = worst(Status.WAIVED if line.status is Status.FAIL else line.status for line in lines)
+        return Instance(rule, env, status, addition, lines, notes)
+
+    def _binding(self, value: Value) -> Hashable:
+        return (
+            value.binding
+            if isinstance(value, Table)
+            else self._evidence.name_of(value) or identity(value, lenient=False)
+        )
+
+    def _unmet(self, rule: tree.Rule, env: Env) -> str:
+        blocked, missing = [], []
+        for needed in rule.needs:
+            verdicts = [
+                by_binding.get(tuple(self._binding(env[name]) for name in names))
+                for names, by_binding in self._index(needed.text, tuple(env)).items()
+            ]
+            if True in verdicts:
+                blocked.append(needed.text)
+            elif False not in verdicts:
+                missing.append(needed.text)
+        reasons = [f"it needs {listed(blocked)}, which did not pass"] * bool(blocked)
+        return "; ".join(reasons + [f"it needs {name}, which has no matching instance" for name in missing])
+
+    def _index(self, needed: str, own: tuple[str, ...]) -> dict[tuple[str, ...], dict[Hashable, bool]]:
+        """Whether any instance blocks, by the binders that it shares with `own` and their values."""
+        if (needed, own) not in self._blocking:
+            index = self._blocking[needed, own] = {}
+            for instance in self._decided[needed]:
+                names = tuple(name for name in own if name in instance.env)
+                by_binding = index.setdefault(names, {})
+                key = tuple(self._binding(instance.env[name]) for name in names)
+                by_binding[key] = by_binding.get(key, False) or instance.status.blocks
+        return self._blocking[needed, own]
+
+    def entries(self, explainer: Explainer, taker: NoteTaker) -> Iterator[RuleResult]:
+        for name in self._rules:
+            for rule, env, status, addition, evaluated, notes in self.instances(name):
+                with self._session.noting() as later:
+                    explained = [explainer.explain(rule.kind, evaluated, at) for at in range(len(evaluated))]
+                    deciding = Status.FAIL if status is Status.WAIVED else status
+                    reasons = dict.fromkeys(
+                        why for line, why in explained if line.status is deciding is not Status.PASS
+                    )
+                    reason = "; ".join(reasons) + addition
+                    if status is Status.SUPPRESSED:
+                        self._list_as_suppressed(env, reason, taker)
+                sources = (*notes, *(line.notes for line in evaluated), later)
+                findings, queries = taker.take(name, (note for source in sources for note in source))
+                instance = {
+                    binder: str(self._evidence.name_of(value) or as_text(value))[:200]
+                    for binder, value in env.items()
+                }
+                yield entry(
+                    rule, status, reason, instance, tuple(line for line, _ in explained), findings, queries
+                )
+
+    def _list_as_suppressed(self, env: Env, reason: str, taker: NoteTaker) -> None:
+        groups = [value for value in env.values() if isinstance(value, Table) and value.path]
+        for group in groups[-1:]:
+            with suppress(Fault):
+                rows = aggregates.count(self._session, group)
+                taker.suppress(group, 0 if isinstance(rows, Unknown) else rows, reason)
+
+
+class _TooMany(Exception):
+    pass
+
+
+def _stopped(rule: tree.Rule, env: Env, stop: Blocked | Fault) -> Instance:
+    return Instance(rule, env, Status.BLOCKED if isinstance(stop, Blocked) else Status.ERROR, str(stop))

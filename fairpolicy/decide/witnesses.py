@@ -1,0 +1,62 @@
+"""The first few offending rows. They are looked for only after a line has failed."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+
+from fairpolicy.builtins.writing import exact_text
+from fairpolicy.core.columns import Finding, TableFacts, Witness
+from fairpolicy.core.values import PENDING, Fault, Time, Value
+from fairpolicy.decide.session import Session
+from fairpolicy.decide.values import Offence, Used
+from fairpolicy.plan.queries import Aggregate
+from fairpolicy.plan.terms import NULL, Cell, Term, term
+
+
+def finding(session: Session, offence: Offence, tables: dict[str, TableFacts], redact: bool) -> Finding:
+    if redact:
+        return Finding(offence.message, offence.rows)
+    table = offence.table
+    facts = table.origin.facts
+    key = facts.spec.key
+    own_key = (
+        term("cell", value=Cell(facts.spec.name, key.name, is_key=True), nullable=False) if key else NULL
+    )
+    read = (part for part in table.keep.parts() if part.operator == "cell" and not part.value.is_key)
+    cells = {
+        _name(part): term("cell", *part.operands, value=part.value._replace(form="cell"), nullable=True)
+        for part in read
+    }
+    aggregate = Aggregate("witnesses", table.keep, (own_key, *cells.values()))
+    session.notes[Used(table.scan, aggregate)] = None
+    try:
+        found = session.measurements.value(table.scan, aggregate, table.key)
+    except Fault as fault:
+        return Finding(f"{offence.message} (the rows cannot be named: {fault})", offence.rows)
+    witnesses = (
+        Witness(
+            row_key,
+            line,
+            {
+                name: _text(held, cell.value, tables)
+                for (name, cell), held in zip(cells.items(), values, strict=True)
+            },
+        )
+        for line, row_key, *values in (() if found is PENDING else found or ())
+    )
+    return Finding(offence.message, offence.rows, tuple(witnesses))
+
+
+def _name(cell: Term) -> str:
+    return f"{cell.value.table}.{cell.value.column}" if cell.operands else str(cell.value.column)
+
+
+def _text(held: Value, cell: Cell, tables: dict[str, TableFacts]) -> str | None:
+    column = tables[cell.table].columns[cell.column]
+    if held is None or isinstance(held, str):
+        return held
+    if isinstance(held, bool):
+        values = column.spec.values
+        return values[not held] if len(values) > (not held) else exact_text(held)
+    number = Fraction(held, column.scale)
+    return exact_text(Time(number) if column.spec.kind == "time" else number)

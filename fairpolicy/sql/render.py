@@ -1,0 +1,153 @@
+"""A query as DuckDB SQL."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+
+from fairpolicy.core import limits
+from fairpolicy.plan.queries import Aggregate, Query
+from fairpolicy.plan.terms import TRUE, Term
+from fairpolicy.sql.loader import LoadedTable
+from fairpolicy.sql.quoting import identifier
+from fairpolicy.sql.terms import VARIANTS, TermWriter, constant_sql, widened
+
+Aligned = Callable[[str, str], bool]  # whether two tables hold the same keys in the same order
+
+
+def key_column(table: LoadedTable) -> str:
+    assert table.facts.spec.key is not None
+    return table.column(table.facts.spec.key.name)
+
+
+class Source:
+    """The FROM clause that some terms need: one table, and one join for each table and key looked up."""
+
+    def __init__(
+        self,
+        tables: Mapping[str, LoadedTable],
+        name: str,
+        terms: Iterable[Term],
+        each_row: bool,
+        aligned: Aligned | None = None,
+    ) -> None:
+        table = tables[name]
+        lookups = dict.fromkeys(
+            (part.value.table, part.operands[0])
+            for each in terms
+            for part in each.parts()
+            if part.operator == "cell" and part.operands
+        )
+        aliases: dict[tuple[str, Term] | None, str] = {None: "r"} if lookups else {}
+        self.writer = TermWriter(tables, aliases)
+        self.prefix = "r." if lookups else ""
+        self.clauses = [(table.rows() if each_row else table.cube) + " AS r" * bool(lookups)]
+        by_position = [
+            (other, key)
+            for other, key in lookups
+            if aligned and key.operator == "cell" and key.keyed and not key.operands and aligned(name, other)
+        ]
+        # A join by position must come before any join that could reorder the rows.
+        for number, (other, key) in enumerate(dict.fromkeys([*by_position, *lookups]), 1):
+            alias = aliases[other, key] = identifier(f"{other} {number}")
+            joined = f"{tables[other].rows()} AS {alias}"
+            if (other, key) in by_position:
+                self.clauses.append(f"POSITIONAL JOIN {joined}")
+            else:
+                self.clauses.append(
+                    f"LEFT JOIN {joined} ON {alias}.{key_column(tables[other])} = {self.writer.operand(key)}"
+                )
+
+
+def render(query: Query, tables: Mapping[str, LoadedTable], aligned: Aligned | None = None) -> str:
+    scan, first = query.scan, query.aggregates[0]
+    terms = [*scan.grouping, *(each for aggregate in query.aggregates for each in aggregate.terms)]
+    source = Source(tables, scan.table, terms, query.needs_each_row, aligned)
+    keys = [source.writer.sql(each) for each in scan.grouping]
+    if query.variants:
+        source.clauses.append(_variants(query, [source.writer.operand(each) for each in scan.grouping]))
+        keys = [f'{VARIANTS}."#variant"']
+    origin = "FROM " + "\n".join(source.clauses)
+    if first.function == "digest":
+        return _sorted_values(first, source, origin, tables[scan.table])
+    if first.function in ("median", "rank_sum"):
+        return _ranked(first, source, keys, origin)
+    rows = tables[scan.table].facts.rows
+    selected = ",\n       ".join([*keys, *(_aggregate(each, source, rows) for each in query.aggregates)])
+    return f"SELECT {selected}\n{origin}{_grouped(len(keys), bool(query.variants))}"
+
+
+def _grouped(keys: int, unlimited: bool = False) -> str:
+    positions = ", ".join(str(at + 1) for at in range(keys))
+    # One group more than is allowed shows that the limit was passed.
+    limit = "" if unlimited else f"\nLIMIT {limits.GROUPS + 1}"
+    return f"\nGROUP BY {positions}{limit}" if keys else ""
+
+
+def _variants(query: Query, grouping: list[str]) -> str:
+    rows = (
+        ", ".join(map(constant_sql, (at, *(each.value for each in variant.constants), *variant.key)))
+        for at, variant in enumerate(query.variants)
+    )
+    constants = [f'"#{at + 1}"' for at in range(len(query.variants[0].constants))]
+    keys = [f'"#key {at + 1}"' for at in range(len(grouping))]
+    names = ", ".join(['"#variant"', *constants, *keys])
+    condition = " AND ".join(
+        f"{VARIANTS}.{key} = {column}" for key, column in zip(keys, grouping, strict=True)
+    )
+    return f"JOIN (VALUES ({'), ('.join(rows)})) AS {VARIANTS} ({names}) ON {condition or 'true'}"
+
+
+def _aggregate(aggregate: Aggregate, source: Source, rows: int) -> str:
+    writer, weight = source.writer, f'{source.prefix}"#n"'
+    values = [writer.operand(each) for each in aggregate.arguments]
+    match aggregate.function:
+        case "count":
+            call = f"sum({weight})"
+        case "sum":
+            call = f"sum({widened(values[0], aggregate.arguments[0].bound * rows)} * {weight})"
+        case "distinct":
+            call = f"count(DISTINCT {values[0]})"
+        case "witnesses":
+            ordinal = f'{source.prefix}"#row"'
+            call = f"min_by(row({', '.join([ordinal, *values])}), {ordinal}, {limits.WITNESSES})"
+        case _:
+            call = f"{aggregate.function}({values[0]})"
+    return call if aggregate.keep is TRUE else f"{call} FILTER (WHERE {writer.sql(aggregate.keep)})"
+
+
+def _where(aggregate: Aggregate, source: Source) -> str:
+    return "" if aggregate.keep is TRUE else f"\nWHERE {source.writer.sql(aggregate.keep)}"
+
+
+def _sorted_values(aggregate: Aggregate, source: Source, origin: str, table: LoadedTable) -> str:
+    value, repeats = aggregate.arguments[0], any(each.kind == "repeat" for each in table.facts.spec.columns)
+    if repeats or not aggregate.needs_each_row:
+        origin += f'\nCROSS JOIN range({source.prefix}"#n")'
+    stored_in_order = value.operator == "cell" and value.keyed and not repeats and not source.prefix
+    order = "" if stored_in_order and aggregate.keep is TRUE else "\nORDER BY 1"
+    return f"SELECT {source.writer.sql(value)}\n{origin}{_where(aggregate, source)}{order}"
+
+
+def _ranked(aggregate: Aggregate, source: Source, keys: list[str], origin: str) -> str:
+    weight = f'{source.prefix}"#n"'
+    names = [f"key_{at + 1}" for at in range(len(keys))]
+    selected = [f"{key} AS {name}" for key, name in zip(keys, names, strict=True)]
+    selected += [f"{source.writer.sql(aggregate.arguments[0])} AS v", f"sum({weight}) AS n"]
+    if aggregate.function == "median":
+        result = "(min(v) FILTER (WHERE 2 * upto >= total))::HUGEINT + min(v) FILTER (WHERE 2 * upto > total)"
+    else:
+        selected.append(
+            f"sum({weight}) FILTER (WHERE {source.writer.sql(aggregate.arguments[1])}) AS flagged"
+        )
+        result = "sum(flagged * (2 * upto - n + 1))"
+    partition = f"PARTITION BY {', '.join(names)}" if names else ""
+    tallies = (
+        f"SELECT {', '.join(selected)}\n{origin}{_where(aggregate, source)}{_grouped(len(keys) + 1, True)}"
+    )
+    return (
+        f'WITH "#tallies" AS (\n{tallies}\n), "#ranked" AS (\n'
+        f"SELECT *, sum(n) OVER ({partition} ORDER BY v ROWS UNBOUNDED PRECEDING) AS upto,\n"
+        f'       sum(n) OVER ({partition}) AS total\nFROM "#tallies"\n)\n'
+        f"SELECT {', '.join([*names, f'{result} AS twice_the_{aggregate.function}'])}\n"
+        f'FROM "#ranked"{_grouped(len(keys), True)}'
+    )
