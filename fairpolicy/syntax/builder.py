@@ -67,7 +67,9 @@ class Builder:
         if token.kind == lexer.NAME:
             return tree.Name(span, token.text)
         if token.kind == lexer.NUMBER:
-            return read_number(span, self.diagnostics)
+            if (number := read_number(span, self.diagnostics)) is None:
+                raise _Dropped
+            return number
         if token.kind == lexer.TEXT:
             return tree.Constant(span, read_text(span, self.diagnostics))
         return read_piece(span, self.diagnostics) if token.kind == lexer.PIECE else token.kind

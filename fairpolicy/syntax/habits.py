@@ -193,6 +193,10 @@ def _in_body(m: Mistake) -> Diagnostic | None:
             return m.say(
                 m.line[0], "a column needs a colon and a type", f"Write `{word}: text`, or another type."
             )
+    if token.kind == "," and re.fullmatch(r"[0-9],[0-9]", m.source.text[token.start - 1 : token.end + 1]):
+        return m.say(token, "a number has no comma", "Write thousands as 1_000, and decimals as 0.05.")
+    if token.kind == "," and m.expected >= {")", "and"} and "for" not in m.expected:
+        return m.say(m.opened[-1], "a list goes in square brackets", 'Write `["a", "b"]`.')
     if token.kind == "," and NEWLINE in m.expected and m.place != "declaration":
         return m.say(
             token, "lines are not separated by commas", "Delete it, and put each on a line of its own."

@@ -18,13 +18,13 @@ _ESCAPE = (
 _ESCAPED = {'"': '"', "\\": "\\", "/": "/", "n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"}
 
 
-def read_number(span: Span, diagnostics: list[Diagnostic]) -> Number | Duration:
+def read_number(span: Span, diagnostics: list[Diagnostic]) -> Number | Duration | None:
     match = _NUMBER.match(span.text)
     assert match
     whole, fraction, exponent, unit = (part.replace("_", "") for part in match.groups(""))
     if problem := _number_problem(span, whole, fraction, exponent, match[4]):
         diagnostics.append(problem)
-        return Number(span, Fraction(0), "")
+        return None
     power = int(exponent or 0) - len(fraction)
     value = Fraction(int(whole + fraction) * 10 ** max(power, 0), 10 ** max(-power, 0))
     if unit in _SECONDS:

@@ -76,7 +76,7 @@ def explain(mistake: Mistake) -> Diagnostic:
     if known := recognise(mistake):
         return known
     token, wanted = mistake.token, _wanted(mistake.expected)
-    if mistake.cut_short:
+    if mistake.cut_short or (token.kind == "}" and token.indent >= 0 and lexer.NUMBER in mistake.expected):
         last = mistake.line[mistake.position - 1]
         return mistake.say(last, f"the line ends where {wanted} should follow", _form(mistake))
     if token.kind in CLOSERS.values():

@@ -39,7 +39,7 @@ class Reading(NamedTuple):
 
 
 def decode_source(name: str, data: bytes, path: Path | None = None, shipped: bool = False) -> Source:
-    """The text of a policy file, with plain line feeds. `data` stays as it was, for digests and signatures."""
+    """The text of a policy file, with plain line feeds. `data` is kept, for digests and signatures."""
     if len(data) > POLICY_BYTES:
         message = f"the file is larger than {POLICY_BYTES // MIB} MiB, the limit for a policy"
         remedy = "Check that this is a policy and not data. Split a large policy with `import` and `include`."

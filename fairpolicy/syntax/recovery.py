@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections.abc import Iterator
 
 from fairpolicy.core.source import Diagnostic, Source
 from fairpolicy.syntax.automaton import CONTINUERS, Automaton, Node, Stack, frames
@@ -18,6 +19,16 @@ _STAND_INS = {
 }
 
 
+def _still_open(stack: Stack) -> Iterator[Stack]:
+    """The frames outside a block whose `}` was the last thing read."""
+    closed = isinstance(stack[1], Token) and stack[1].kind == "}"
+    for frame in frames(stack):
+        if not closed:
+            yield frame
+        elif isinstance(frame[1], Token) and frame[1].kind == "{":
+            closed = False
+
+
 class Recovery:
     def __init__(self, source: Source, automaton: Automaton, diagnostics: list[Diagnostic]) -> None:
         self.source = source
@@ -30,7 +41,7 @@ class Recovery:
     def resume(self, stack: Stack, index: int) -> tuple[Stack, int]:
         """Report the token that does not fit, and give the stack and the token to go on from."""
         stack = self.automaton.break_line(stack, index) or stack
-        places = [(frame, symbol) for frame in frames(stack) if (symbol := self.line_symbol(frame))]
+        places = [(frame, symbol) for frame in _still_open(stack) if (symbol := self.line_symbol(frame))]
         frame, symbol = places[0]
         top = next(frame for frame, symbol in places if symbol == "declaration")
         first, declared = self.after(frame), self.after(top)
@@ -42,11 +53,11 @@ class Recovery:
             self.resumed = line
             return self.automaton.skip(top, "declaration"), line
         if line > first and line != self.resumed and self.starts_line(line, first, cut_short=True):
-            self.report_unfinished(stack, symbol, first, line, declared)
+            self.report_unfinished(stack, symbol, first, line, first)
             self.resumed = line
             return self.automaton.skip(frame, symbol), line
 
-        if self.tokens[index].kind != REPORTED:
+        if not self.already_reported(index):
             self.diagnostics.append(explain(self.mistake(stack, symbol, first, index)))
         if symbol == "declaration" and (body := self.body_after_header(frame, first, index)):
             return body
@@ -55,6 +66,12 @@ class Recovery:
         if self.starts_declaration(following, declared):
             frame, symbol = top, "declaration"
         return self.automaton.skip(frame, symbol), following
+
+    def already_reported(self, index: int) -> bool:
+        """After a lost quote, a line's texts and code have changed places."""
+        while self.tokens[index].kind not in (REPORTED, END) and self.tokens[index + 1].indent < 0:
+            index += 1
+        return self.tokens[index].kind == REPORTED
 
     def line_symbol(self, frame: Stack) -> str | None:
         """What kind of line starts after this frame, if any does."""
@@ -157,9 +174,10 @@ class Recovery:
                 opened.pop()
         return opened
 
-    def report_unfinished(self, stack: Stack, symbol: str, first: int, line: int, declared: int) -> None:
-        if opened := [token for token in self.unclosed(stack) if token.start < self.tokens[line].start]:
-            culprit = opened[-1] if opened[-1].kind != "{" else self.misaligned(declared, line) or opened[-1]
+    def report_unfinished(self, stack: Stack, symbol: str, first: int, line: int, outermost: int) -> None:
+        within = range(self.tokens[outermost].start, self.tokens[line].start)
+        if opened := [token for token in self.unclosed(stack) if token.start in within]:
+            culprit = opened[-1] if opened[-1].kind != "{" else self.misaligned(outermost, line) or opened[-1]
             self.diagnostics.append(never_closed(self.source, culprit))
             return
         # Read the line again without what was borrowed from the next one.
