@@ -1,0 +1,124 @@
+"""What a comparison of two policies finds, and what its parts share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Literal, NamedTuple, Protocol, TypeAlias, TypeVar
+
+from fairpolicy.authoring.direction import Direction, Move
+from fairpolicy.authoring.lint import reached
+from fairpolicy.authoring.terms import Expander, Terms
+from fairpolicy.check.policy import Policy
+from fairpolicy.core.source import Span
+from fairpolicy.syntax import tree
+
+# "changed" could not be classified. "noted" cannot move a verdict.
+Effect: TypeAlias = Literal["loosened", "changed", "tightened", "noted"]
+EFFECTS: tuple[Effect, ...] = ("loosened", "changed", "tightened", "noted")
+_Key = TypeVar("_Key")
+_Item = TypeVar("_Item")
+
+
+class Located(Protocol):
+    @property
+    def span(self) -> Span: ...
+
+
+class Change(NamedTuple):
+    effect: Effect
+    subject: str  # such as "threshold parity"
+    message: str
+    old: Span | None
+    new: Span | None
+    causes: tuple[str, ...] = ()  # the definitions behind it that changed
+
+
+def effect_of(leniency: Move) -> Effect:
+    """The effect of something that lets more pass as it rises."""
+    effects: dict[Move, Effect] = {Move.UP: "loosened", Move.DOWN: "tightened", Move.NONE: "noted"}
+    return effects.get(leniency, "changed")
+
+
+def matched(
+    old: Mapping[_Key, _Item], new: Mapping[_Key, _Item]
+) -> Iterator[tuple[_Key, _Item | None, _Item | None]]:
+    for key in {**old, **new}:
+        yield key, old.get(key), new.get(key)
+
+
+def one_line(span: Span, width: int = 200) -> str:
+    text = " ".join(span.text.split())
+    return text if len(text) <= width else text[:width] + "..."
+
+
+class Comparison:
+    def __init__(self, old: Policy, new: Policy) -> None:
+        terms = Terms()
+        self.make = terms.make
+        self.old, self.new = Expander(old, terms), Expander(new, terms)
+        self.direction = Direction()
+        self.changes: list[Change] = []
+
+    def add(
+        self, effect: Effect, subject: str, message: str, old: Located | None, new: Located | None
+    ) -> None:
+        causes = self.causes(old, new) if old is not None and new is not None else ()
+        self.changes.append(Change(effect, subject, message, old and old.span, new and new.span, causes))
+
+    def moved(
+        self, leniency: Move, subject: str, what: str, old: Located | None, new: Located | None
+    ) -> None:
+        if leniency is not Move.NONE:
+            effect = effect_of(leniency)
+            self.add(
+                effect, subject, f"{what} {'changed' if effect == 'changed' else 'was ' + effect}", old, new
+            )
+
+    def applies(self, subject: str, old: tree.Expression | None, new: tree.Expression | None) -> None:
+        """Compare the `when` of a check, which is stricter the more often it applies."""
+        move = self.direction.of(self.old.when(old), self.new.when(new))
+        if move is not Move.NONE:
+            how = {Move.UP: "applies more often", Move.DOWN: "applies less often"}.get(
+                move, "changed its `when`"
+            )
+            self.add(effect_of(move.reversed), subject, f"it {how}", old, new)
+
+    def causes(self, old: Located, new: Located) -> tuple[str, ...]:
+        before, after = _definitions(self.old.policy, old), _definitions(self.new.policy, new)
+        found = []
+        for (_, name), was, now in matched(before, after):
+            if was and now and one_line(was, 10**6) != one_line(now, 10**6):
+                short = max(len(was.text), len(now.text)) <= 60
+                found.append(
+                    f"{name}: {one_line(was)} -> {one_line(now)}" if short else f"{name}, at {now.place}"
+                )
+        return tuple(found)
+
+
+def _definitions(policy: Policy, root: Located) -> dict[tuple[str, str], Span]:
+    """The text of each value and function behind a part of a policy, by its file's package and its name."""
+    own = {id(member.module.source) for member in policy.scope.members}
+    packages = {id(scope.module.source): scope.package for scope in policy.scopes}
+    locals_ = {
+        id(line.name): line
+        for rule in policy.rules.values()
+        for line in rule.lines
+        if isinstance(line, tree.Local)
+    }
+    roots: list[object] = [root]
+    for each in roots:
+        read = (locals_.pop(id(policy.references.get(id(part))), None) for part in tree.walk(each))
+        roots += filter(None, read)
+    found = {}
+    for each in reached(policy, roots):
+        value: tree.Expression | None = None
+        if isinstance(each, tree.Parameter):
+            fixed = policy.fixed.get(each.name.text)
+            value = fixed.value if fixed else each.default
+        elif isinstance(each, tree.Definition | tree.Local | tree.Function):
+            value = each.body if isinstance(each, tree.Function) else each.value
+        if value is not None and each is not root:
+            assert isinstance(each, tree.Parameter | tree.Definition | tree.Local | tree.Function)
+            package = "" if id(each.span.source) in own else packages[id(each.span.source)]
+            found[package, each.name.text + "()" * isinstance(each, tree.Function)] = value.span
+    return found

@@ -1,0 +1,45 @@
+"""Every error in a policy, or if it has none, every warning."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from fairpolicy.api.compile import analyse_policy
+from fairpolicy.authoring.lint import lint
+from fairpolicy.check.policy import Policy
+from fairpolicy.core.errors import PolicyError
+from fairpolicy.core.source import Diagnostic
+
+FORMAT = "fairpolicy.check.v1"
+
+
+class Checked(NamedTuple):
+    policy: Policy | None  # None when the file is not text
+    diagnostics: list[Diagnostic]
+
+
+def check(name: str | Path, unsaved: Mapping[Path, str] | None = None) -> Checked:
+    try:
+        policy, errors = analyse_policy(name, unsaved=unsaved)
+    except PolicyError as error:
+        return Checked(None, list(error.diagnostics))
+    return Checked(policy, errors or lint(policy))
+
+
+def plain(diagnostic: Diagnostic) -> dict[str, Any]:
+    source, start, end = diagnostic.span
+    end_line, end_column = source.position(end)
+    line, column = source.position(start)
+    return {
+        "file": source.shown,
+        "line": line,
+        "column": column,
+        "end_line": end_line,
+        "end_column": end_column,
+        "severity": diagnostic.severity,
+        "kind": diagnostic.kind,
+        "message": diagnostic.message,
+        "remedy": diagnostic.remedy,
+    }

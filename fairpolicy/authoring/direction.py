@@ -1,0 +1,172 @@
+"""Which way a term moved between two policies, on any data. A condition rises when it is true more often."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from enum import Flag
+from typing import Any
+
+from fairpolicy.authoring.bounds import Bounds, values_read
+from fairpolicy.authoring.terms import Term
+from fairpolicy.core.notation import read_time
+
+# Each of these rises with every one of its parts.
+_RISING = ("+", "floor()", "ceil()", "seconds()")
+
+
+class Move(Flag):
+    NONE = 0
+    UP = 1
+    DOWN = 2
+    UNKNOWN = UP | DOWN
+
+    @property
+    def reversed(self) -> Move:
+        return {Move.UP: Move.DOWN, Move.DOWN: Move.UP}.get(self, self)
+
+
+def together(moves: Iterable[Move]) -> Move:
+    total = Move.NONE
+    for move in moves:
+        total |= move
+    return total
+
+
+def ordered(old: Any, new: Any) -> Move:
+    return Move.NONE if old == new else Move.UP if new > old else Move.DOWN
+
+
+def written_items(term: Term) -> tuple[Term, ...] | None:
+    """The items of a list that the policy writes out."""
+    term = term.by_default
+    if term.operator == "+":
+        left, right = map(written_items, term.parts)
+        return None if left is None or right is None else left + right
+    return term.parts if term.operator == "list" else None
+
+
+def growth(old: Term, new: Term) -> Move:
+    """UP if a written-out list gained items, and DOWN if it lost some."""
+    if old is new:
+        return Move.NONE
+    before, after = written_items(old), written_items(new)
+    if not before or not after or new.parameters - old.parameters:
+        return Move.UNKNOWN
+    return (Move.UP if set(after) - set(before) else Move.NONE) | (
+        Move.DOWN if set(before) - set(after) else Move.NONE
+    )
+
+
+class Direction:
+    """Parameters are taken at their defaults. Whatever is not shown to move one way is UNKNOWN."""
+
+    def __init__(self) -> None:
+        self.bounds = Bounds()
+        self._known: dict[tuple[Term, Term], Move] = {}
+
+    def of(self, old: Term, new: Term) -> Move:
+        if old is new:
+            return Move.NONE
+        if (old, new) not in self._known:
+            self._known[old, new] = self._work_out(old, new)
+        return self._known[old, new]
+
+    def _work_out(self, old: Term, new: Term) -> Move:
+        if old.operator == "parameter" and (new.operator != "parameter" or old.parts[:2] == new.parts[:2]):
+            return self.of(old.parts[2], new.parts[2] if new.operator == "parameter" else new)
+        before, after = self.bounds.of(old), self.bounds.of(new)
+        if (
+            before.exact
+            and after.exact
+            and not new.parameters
+            and _is_arithmetic(old)
+            and _is_arithmetic(new)
+        ):
+            return ordered(before.low, after.low)
+        for term, move in ((new, Move.UP), (old, Move.DOWN)):
+            if term.operator == "constant" and isinstance(term.parts[0], bool):
+                return move if term.parts[0] else move.reversed
+        for operator in ("and", "or"):
+            if operator in (old.operator, new.operator):
+                move = self._operands(old.operands(operator), new.operands(operator), operator)
+                if move is not Move.UNKNOWN:
+                    return move
+        if {old.operator, new.operator} <= {"<", "<="}:
+            strictness = ordered(old.operator == "<=", new.operator == "<=")
+            return self._comparison(old, new, strictness)
+        if old.operator != new.operator or len(old.parts) != len(new.parts):
+            return Move.UNKNOWN
+        return self._alike(old.operator, old.parts, new.parts)
+
+    def _comparison(self, old: Term, new: Term, strictness: Move) -> Move:
+        move = self.of(old.parts[0], new.parts[0]).reversed | self.of(old.parts[1], new.parts[1])
+        # A limit that really moved outweighs a change between < and <=.
+        for fixed, limit in ((0, 1), (1, 0)):
+            ends = self.bounds.of(old.parts[limit]), self.bounds.of(new.parts[limit])
+            if (
+                old.parts[fixed] is new.parts[fixed]
+                and ends[0].exact
+                and ends[1].exact
+                and ends[0] != ends[1]
+            ):
+                return move
+        return move | strictness
+
+    def _alike(self, operator: str, old: tuple[Any, ...], new: tuple[Any, ...]) -> Move:
+        if operator in ("not", "negative"):
+            return self.of(old[0], new[0]).reversed
+        if operator in _RISING or (operator in ("min()", "max()") and len(old) > 1):
+            return together(map(self.of, old, new))
+        if operator == "-":
+            return self.of(old[0], new[0]) | self.of(old[1], new[1]).reversed
+        if operator in ("*", "/"):
+            for same, moved in ((1, 0), (0, 1))[: 1 + (operator == "*")]:
+                if old[same] is new[same] and not old[same].parameters and self.bounds.of(old[same]).low >= 0:
+                    return self.of(old[moved], new[moved])
+        if operator == "if" and old[0] is new[0]:
+            return together(map(self.of, old[1:], new[1:]))
+        if operator in ("every", "some") and old[1] is new[1]:
+            return self.of(old[0], new[0])
+        if operator == "in" and old[0] is new[0]:
+            return growth(old[1], new[1])
+        if operator == "get" and old[1] is new[1] and not new[0].parameters - old[0].parameters:
+            before, after = values_read(*old), values_read(*new)
+            if before and before.keys() == after.keys():
+                return together(self.of(before[key], after[key]) for key in before)
+        if operator == "time()" and old[0].operator == new[0].operator == "constant":
+            earlier, later = read_time(str(old[0].parts[0])), read_time(str(new[0].parts[0]))
+            if earlier and later:
+                return ordered(earlier.seconds, later.seconds)
+        return Move.UNKNOWN
+
+    def _operands(self, old: Sequence[Term], new: Sequence[Term], operator: str) -> Move:
+        gained = Move.DOWN if operator == "and" else Move.UP
+        pairs = self.paired(old, new)
+        return together(
+            gained if a is None else gained.reversed if b is None else self.of(old[a], new[b])
+            for a, b in pairs
+        )
+
+    def paired(self, old: Sequence[Term], new: Sequence[Term]) -> list[tuple[int | None, int | None]]:
+        """Positions that answer to each other: equal terms first, then those that moved one way."""
+        left, right = list(range(len(old))), list(range(len(new)))
+        pairs: list[tuple[int | None, int | None]] = []
+        for exactly in (True, False):
+            for a in list(left):
+                for b in right:
+                    if old[a] is new[b] or (not exactly and self.of(old[a], new[b]) is not Move.UNKNOWN):
+                        pairs.append((a, b))
+                        left.remove(a)
+                        right.remove(b)
+                        break
+        if len(left) == len(right):
+            return pairs + list(zip(left, right, strict=True))
+        return pairs + [(a, None) for a in left] + [(None, b) for b in right]
+
+
+def _is_arithmetic(term: Term) -> bool:
+    """Whether it is made of written numbers alone. `0 * x` has one value too, but is unknown when x is."""
+    term = term.by_default
+    if term.operator in ("+", "-", "*", "/", "negative"):
+        return all(_is_arithmetic(part) for part in set(term.parts))
+    return term.operator in ("number", "duration")

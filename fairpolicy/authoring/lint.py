@@ -1,0 +1,224 @@
+"""Warnings: what compiles, but is probably not what its author meant."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from fractions import Fraction
+
+from fairpolicy.authoring.bounds import Bounds
+from fairpolicy.authoring.terms import Bound, Expander, Term, Terms, TooIntricate
+from fairpolicy.builtins.signatures import Signature
+from fairpolicy.check.policy import Policy
+from fairpolicy.core.notation import trimmed
+from fairpolicy.core.source import Diagnostic, Span
+from fairpolicy.syntax import tree
+
+_VERIFYING = ("sha256", "signed_by", "schema")
+_NOUNS = {tree.Parameter: "parameter", tree.Definition: "value", tree.Function: "function"}
+
+
+def lint(policy: Policy) -> list[Diagnostic]:
+    """The warnings about the file that was named. The policy must have no errors."""
+    found = [*_unused(policy), *_unused_imports(policy), *_unused_locals(policy), *_unguarded(policy)]
+    with suppress(TooIntricate, RecursionError):
+        found += _settled(policy)
+    return sorted(found, key=lambda each: each.span.start)
+
+
+def _warning(kind: str, span: Span, message: str, remedy: str) -> Diagnostic:
+    return Diagnostic(kind, message, span, remedy, "warning")
+
+
+def reached(policy: Policy, roots: Iterable[object]) -> list[object]:
+    """The roots and everything that they name, directly or not."""
+    found = {id(root): root for root in roots}
+    pending = list(found.values())
+    while pending:
+        for part in tree.walk(pending.pop()):
+            target = policy.references.get(id(part))
+            if target is None or id(target) in found or isinstance(target, tree.Name | tree.Rule):
+                continue
+            found[id(target)] = target
+            pending.append(target)
+            if isinstance(target, tree.Parameter) and target.name.text in policy.fixed:
+                pending.append(policy.fixed[target.name.text])
+    return list(found.values())
+
+
+def _unused(policy: Policy) -> Iterator[Diagnostic]:
+    own = policy.scope.module.declarations
+    if not policy.rules and not policy.scope.tested:
+        return  # a library's definitions are for other files
+    roots = [each for each in own if not isinstance(each, (*_NOUNS, tree.Evidence)) or _verifies(each)]
+    used = {id(each) for each in reached(policy, roots)}
+    for each in own:
+        if isinstance(each, tree.Evidence) and id(each) not in used:
+            message = f"no rule or output reads the {each.kind} {each.name.text}"
+            yield _warning("unused", each.name.span, message, "Write a rule about it, or remove it.")
+        elif isinstance(each, tree.Parameter | tree.Definition | tree.Function) and id(each) not in used:
+            message = f"the {_NOUNS[type(each)]} {each.name.text} is never used"
+            yield _warning("unused", each.name.span, message, "Use it in a rule, or remove it.")
+
+
+def _verifies(declaration: tree.Declaration) -> bool:
+    """Such evidence is a check in itself."""
+    return isinstance(declaration, tree.Evidence) and any(
+        each.keyword in _VERIFYING for each in declaration.clauses
+    )
+
+
+def _unused_imports(policy: Policy) -> Iterator[Diagnostic]:
+    own = policy.scope.module.declarations
+    uses = [(part, policy.references[id(part)]) for part in tree.walk(own) if id(part) in policy.references]
+    names = {
+        part.text
+        for part, target in uses
+        if isinstance(part, tree.Name) and not isinstance(target, tree.Name)
+    }
+    aliases = {part.target.span.text for part, _ in uses if isinstance(part, tree.Field)}
+    tested = policy.scope.tested.package if policy.scope.tested else None
+    for each in own:
+        if not isinstance(each, tree.Import) or each.package.text == tested:
+            continue
+        unused = [name for name in each.names or () if name.text not in names]
+        if each.names is None and each.package.text.rpartition(".")[2] not in aliases:
+            unused = [each.package]
+        for name in unused:
+            imported = next(scope for scope in policy.scopes if scope.package == each.package.text)
+            remedy = "Remove it."
+            if name is each.package and imported.rules:
+                remedy = f"An import brings no rules. To apply them, write `include {name.text}`."
+            yield _warning("unused", name.span, f"{name.text} is imported but never used", remedy)
+
+
+def _unused_locals(policy: Policy) -> Iterator[Diagnostic]:
+    own = [each for each in policy.scope.module.declarations if not isinstance(each, tree.Include)]
+    used = {id(target) for target in policy.references.values()}
+    for rule in own:
+        # A rule may work out a value only for its trace to show.
+        lines = rule.lines if isinstance(rule, tree.Rule) else ()
+        used |= {
+            id(line.name) for line in lines if isinstance(line, tree.Local) and _worth_showing(line.value)
+        }
+    for part in tree.walk(tuple(own)):
+        if isinstance(part, tree.Local) and id(part.name) not in used:
+            remedy = (
+                "A definition checks nothing. Use it in a condition, or remove it. To compare, write `==`."
+            )
+            yield _warning("unused", part.name.span, f"{part.name.text} is defined but never used", remedy)
+
+
+def _worth_showing(value: tree.Expression) -> bool:
+    """False for a plain value, and for a condition, which its author may believe is checked."""
+    if isinstance(value, tree.Binary | tree.Unary):
+        return value.operator in ("+", "-", "*", "/")
+    return isinstance(value, tree.Call | tree.Conditional | tree.Field | tree.Index | tree.Comprehension)
+
+
+def _own_rules(policy: Policy) -> list[tree.Rule]:
+    # A test package's rules are fixtures, which may be trivial on purpose.
+    own = () if policy.scope.tested else policy.scope.module.declarations
+    return [each for each in own if isinstance(each, tree.Rule)]
+
+
+def _unguarded(policy: Policy) -> Iterator[Diagnostic]:
+    for rule in _own_rules(policy):
+        if rule.kind != "threshold" or _guarded(policy, rule):
+            continue
+        coverage = [name for name, other in policy.rules.items() if other.kind == "coverage"]
+        remedy = (
+            f"Add `needs {coverage[0]}` before its `{{`"
+            if coverage
+            else "Write a coverage rule and name it in `needs`"
+        )
+        message = f"no coverage rule or suppression is behind {rule.name.text}, so a few rows could decide it"
+        yield _warning(
+            "unguarded", rule.name.span, message, f"{remedy}, or drop small groups with `at_least`."
+        )
+
+
+def _guarded(policy: Policy, rule: tree.Rule) -> bool:
+    read = reached(policy, [rule])
+    if not any(isinstance(each, tree.Evidence) and each.kind == "table" for each in read):
+        return True
+    if any(isinstance(each, Signature) and each.name in ("at_least", "suppress") for each in read):
+        return True
+    if any(isinstance(line, tree.Condition) and line.kind == "suppress" for line in rule.lines):
+        return True
+    needed = [name.text for name in rule.needs]
+    for name in needed:
+        needed += [other.text for other in policy.rules[name].needs if other.text not in needed]
+    return any(policy.rules[name].kind == "coverage" for name in needed)
+
+
+def _settled(policy: Policy) -> Iterator[Diagnostic]:
+    expander, bounds = Expander(policy, Terms()), Bounds()
+    own = _own_rules(policy)
+    settings = {each.name.text: each for each in policy.fixed.values() if each.span.source is policy.source}
+    for rule in policy.rules.values():
+        # An included rule is this file's concern only through a parameter that this file fixes.
+        read = (
+            [each.name.text for each in reached(policy, [rule]) if isinstance(each, tree.Parameter)]
+            if settings
+            else []
+        )
+        fixed = [settings[name] for name in read if name in settings]
+        is_own = any(rule is each for each in own)
+        if not is_own and not fixed:
+            continue
+        bound = Bound()
+        expander.binders(rule.binders, bound)
+        for line, term in expander.lines(rule.lines, bound):
+            if isinstance(line, tree.Condition) and (verdict := _verdict(line, term, bounds)):
+                kind, claim, test = verdict
+                remedy = _remedy(test, bounds)
+                if is_own:
+                    yield _warning(kind, line.span, f"this line {claim}, whatever the data", remedy)
+                    continue
+                for setting in fixed:
+                    if expander.closed(setting.value) in test.parts:
+                        yield _warning(
+                            kind, setting.span, f"with this, a line of {rule.name.text} {claim}", remedy
+                        )
+
+
+def _verdict(line: tree.Condition, term: Term, bounds: Bounds) -> tuple[str, str, Term] | None:
+    if line.kind == "suppress":
+        return ("cannot-fail", "suppresses every instance", term) if bounds.truth(term) else None
+    passing = line.kind == "require"
+    # Each of these must come out right for the line to pass.
+    for test in term.operands("and" if passing else "or"):
+        truth = bounds.truth(test)
+        if truth is passing and (test is term or _percentage(test, bounds)):
+            return "cannot-fail", "never warns" if line.kind == "warn" else "cannot fail", test
+        if truth is (not passing) and line.kind != "warn" and test.operator != "constant":
+            return "cannot-pass", "cannot pass", test
+    return None
+
+
+def _percentage(test: Term, bounds: Bounds) -> tuple[Term, Fraction] | None:
+    """The limit that was probably meant as a percentage."""
+    if test.operator in ("<", "<="):
+        for rate, limit in (test.parts, test.parts[::-1]):
+            (low, high), (value, most) = bounds.of(rate), bounds.of(limit)
+            if -1 <= low < high <= 1 and value == most and 1 < abs(value) <= 100:
+                return limit, Fraction(value)
+    return None
+
+
+def _remedy(test: Term, bounds: Bounds) -> str:
+    while test.operator in ("not", "every", "some"):
+        test = test.parts[0]
+    found = next(
+        filter(
+            None,
+            (_percentage(part, bounds) for outer in test.operands("and") for part in outer.operands("or")),
+        ),
+        None,
+    )
+    if found is None:
+        return "Check the limit and the direction of the comparison."
+    limit, value = found
+    where = f" for {limit.parts[0]}" if limit.operator == "parameter" else ""
+    return f"A rate is never more than 1. Did you mean {trimmed(value, 6)}%{where}?"

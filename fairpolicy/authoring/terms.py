@@ -1,0 +1,214 @@
+"""Expressions with every definition and function written out, so that equal meanings are one object."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from fairpolicy.builtins.signatures import Signature
+from fairpolicy.check.policy import Policy
+from fairpolicy.syntax import tree
+
+_MOST_TERMS = 200_000
+_MIRRORED = {">": "<", ">=": "<="}
+
+
+class TooIntricate(Exception):
+    """Writing out the definitions would take too long."""
+
+
+class Term:
+    """An operator or built-in and its parts. Compare terms with `is`."""
+
+    __slots__ = ("operator", "parameters", "parts")
+
+    def __init__(self, operator: str, parts: tuple[Any, ...]) -> None:
+        self.operator = operator
+        self.parts = parts
+        inner = [part.parameters for part in parts if isinstance(part, Term)]
+        # The parameters in it that an operator can set.
+        self.parameters: frozenset[str] = frozenset(parts[:1] if operator == "parameter" else ()).union(
+            *inner
+        )
+
+    def operands(self, operator: str) -> tuple[Term, ...]:
+        """The parts of an `and` or an `or`; anything else is its own only part."""
+        return self.parts if self.operator == operator else (self,)
+
+    @property
+    def by_default(self) -> Term:
+        """What a parameter stands for unless it is set."""
+        return self.parts[2].by_default if self.operator == "parameter" else self  # type: ignore[no-any-return]
+
+
+class Terms:
+    """Makes each term once. Two policies that are compared share one."""
+
+    def __init__(self) -> None:
+        self._made: dict[tuple[object, ...], Term] = {}
+
+    def make(self, operator: str, *parts: object) -> Term:
+        if operator in ("and", "or"):
+            parts = tuple(
+                inner for part in parts if isinstance(part, Term) for inner in part.operands(operator)
+            )
+            if len(parts) == 1 and isinstance(parts[0], Term):
+                return parts[0]
+        key = (operator, *parts)
+        if key not in self._made:
+            if len(self._made) > _MOST_TERMS:
+                raise TooIntricate
+            self._made[key] = Term(operator, parts)
+        return self._made[key]
+
+
+class Bound:
+    """What local names stand for. A binder's name becomes its depth, so renaming it changes nothing."""
+
+    def __init__(self, names: Mapping[int, Term] | None = None, depth: int = 0) -> None:
+        self.names = dict(names or {})
+        self.depth = depth
+
+    def copy(self) -> Bound:
+        return Bound(self.names, self.depth)
+
+
+class Expander:
+    def __init__(self, policy: Policy, terms: Terms) -> None:
+        self.policy = policy
+        self.make = terms.make
+        self._known: dict[object, Term] = {}
+
+    def closed(self, node: tree.Expression | None) -> Term:
+        return self.term(node, Bound())
+
+    def when(self, node: tree.Expression | None, bound: Bound | None = None) -> Term:
+        return self.make("constant", True) if node is None else self.term(node, bound or Bound())
+
+    def term(self, node: tree.Expression | None, bound: Bound) -> Term:
+        make = self.make
+        match node:
+            case None:
+                return make("absent")
+            case tree.Constant():
+                return make("constant", node.value)
+            case tree.Number():
+                return make("number", node.value)
+            case tree.Duration():
+                return make("duration", node.seconds)
+            case tree.Name() | tree.Field() if id(node) in self.policy.references:
+                return self.named(self.policy.references[id(node)], bound)
+            case tree.Field():
+                return make("get", self.term(node.target, bound), make("constant", node.name.text))
+            case tree.Index():
+                return make("get", *self.each((node.target, node.key), bound))
+            case tree.Call():
+                return self.call(
+                    self.policy.references[id(node.function)], self.each(node.arguments, bound), bound
+                )
+            case tree.Unary():
+                return make("negative" if node.operator == "-" else "not", self.term(node.operand, bound))
+            case tree.Binary():
+                left, right = self.term(node.left, bound), self.term(node.right, bound)
+                if node.operator in _MIRRORED:
+                    return make(_MIRRORED[node.operator], right, left)
+                return (
+                    make("not", make("in", left, right))
+                    if node.operator == "not in"
+                    else make(node.operator, left, right)
+                )
+            case tree.Conditional():
+                return make("if", *self.each((node.condition, node.then, node.otherwise), bound))
+            case tree.ListOf():
+                return make("list", *self.each(node.items, bound))
+            case tree.ObjectOf():
+                return make("object", *(make("entry", *self.each(entry, bound)) for entry in node.entries))
+            case tree.Template():
+                return make(
+                    "template",
+                    *(part if isinstance(part, str) else self.term(part, bound) for part in node.parts),
+                )
+        return self.binding(node, bound.copy())
+
+    def binding(self, node: tree.Expression, bound: Bound) -> Term:
+        match node:
+            case tree.Comprehension():
+                binders = self.binders(node.binders, bound)
+                return self.make("each", self.term(node.element, bound), *binders)
+            case tree.ObjectComprehension():
+                binders = self.binders(node.binders, bound)
+                return self.make("each entry", *self.each((node.key, node.value), bound), *binders)
+            case tree.Quantifier():
+                binders = self.binders([node.binder], bound)
+                tests = [
+                    term for line, term in self.lines(node.lines, bound) if isinstance(line, tree.Condition)
+                ]
+                return self.make(node.kind, self.make("and", *tests), *binders)
+            case tree.Block():
+                self.lines(node.definitions, bound)
+                return self.term(node.value, bound)
+        raise AssertionError(f"{node.span.place} was not checked")
+
+    def each(self, nodes: Iterable[tree.Expression], bound: Bound) -> tuple[Term, ...]:
+        return tuple([self.term(node, bound) for node in nodes])
+
+    def bind(self, names: Iterable[tree.Name], bound: Bound) -> list[Term]:
+        variables = []
+        for name in names:
+            variables.append(self.make("variable", bound.depth))
+            bound.names[id(name)] = variables[-1]
+            bound.depth += 1
+        return variables
+
+    def binders(self, binders: Iterable[tree.Binder], bound: Bound) -> list[Term]:
+        """Each binder as its source, its filter and its variables. Adds their names to `bound`."""
+        found = []
+        for binder in binders:
+            source = self.term(binder.source, bound)
+            variables = self.bind(binder.names, bound)
+            found.append(self.make("binder", source, self.when(binder.condition, bound), *variables))
+        return found
+
+    def lines(
+        self, lines: Iterable[tree.Local | tree.Condition], bound: Bound
+    ) -> list[tuple[tree.Local | tree.Condition, Term]]:
+        """Each line with its value or its test. Adds the local definitions to `bound`."""
+        found = []
+        for line in lines:
+            term = self.term(line.value if isinstance(line, tree.Local) else line.test, bound)
+            if isinstance(line, tree.Local):
+                bound.names[id(line.name)] = term
+            found.append((line, term))
+        return found
+
+    def named(self, target: object, bound: Bound) -> Term:
+        if isinstance(target, tree.Name):
+            return bound.names[id(target)]
+        if isinstance(target, tree.Evidence):
+            return self.make("evidence", target.name.text)
+        if isinstance(target, tree.Column | tree.DerivedColumn):
+            return self.make("column", target.name.text)
+        assert isinstance(target, tree.Definition | tree.Parameter)
+        if id(target) not in self._known:
+            self._known[id(target)] = self.value(target)
+        return self._known[id(target)]
+
+    def value(self, target: tree.Definition | tree.Parameter) -> Term:
+        if isinstance(target, tree.Definition):
+            return self.closed(target.value)
+        name = target.name.text
+        if self.policy.parameters.get(name) is not target:
+            return self.closed(target.default)  # only imported, so nothing can set it
+        if name in self.policy.fixed:
+            return self.closed(self.policy.fixed[name].value)
+        return self.make("parameter", name, str(self.policy.type_of(target)), self.closed(target.default))
+
+    def call(self, function: object, arguments: tuple[Term, ...], bound: Bound) -> Term:
+        if isinstance(function, Signature):
+            return self.make(f"{function.name}()", *arguments)
+        assert isinstance(function, tree.Function)
+        key = (id(function), bound.depth, arguments)
+        if key not in self._known:
+            names = {id(each.name): given for each, given in zip(function.arguments, arguments, strict=True)}
+            self._known[key] = self.term(function.body, Bound(names, bound.depth))
+        return self._known[key]

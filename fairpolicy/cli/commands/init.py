@@ -1,0 +1,93 @@
+"""Write a commented starter policy and its test from a data file.
+
+On a terminal it asks for what the flags leave out. It says what it assumes, and overwrites nothing.
+
+  fairpolicy init applicants.csv
+  fairpolicy init applicants.csv --by sex --by race --prediction decision --positive approve
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shlex
+import sys
+from pathlib import Path
+
+from fairpolicy.authoring.finding import SUFFIX
+from fairpolicy.authoring.interview import Interview
+from fairpolicy.authoring.starter import TABLE, Answers, name_for, policy_text, test_text
+from fairpolicy.core.errors import UsageError
+from fairpolicy.core.files import write_new
+from fairpolicy.core.text import printable
+from fairpolicy.sql.peek import peek
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", metavar="DATA", type=Path, help="a file with a row for each decision")
+    parser.add_argument("--by", metavar="COLUMN", action="append", help="a protected column; may be repeated")
+    parser.add_argument("--prediction", metavar="COLUMN", help="the column of the model's decisions")
+    parser.add_argument(
+        "--positive", metavar="VALUE", help="the favourable decision, unless it is 1, true or yes"
+    )
+    parser.add_argument(
+        "--label", metavar="COLUMN", help="the column of true outcomes; adds equal opportunity"
+    )
+    parser.add_argument(
+        "--positive-label", metavar="VALUE", help="the favourable outcome, unless it is 1, true or yes"
+    )
+    parser.add_argument(
+        "--count", metavar="COLUMN", help="for a table of counts: how many people a row stands for"
+    )
+    parser.add_argument(
+        "--out", metavar="FILE", type=Path, default=Path("policy.fair"), help="default: policy.fair"
+    )
+
+
+def run(options: argparse.Namespace) -> int:
+    policy = options.out
+    if policy.suffix != SUFFIX or name_for(policy.stem).endswith("_test"):
+        raise UsageError(
+            f"--out names the policy, so it ends in {SUFFIX} but not in _test{SUFFIX}. Try release{SUFFIX}."
+        )
+    test = policy.with_name(f"{policy.stem}_test{SUFFIX}")
+    for path in (policy, test):
+        if os.path.lexists(path):
+            raise UsageError(f"{path} already exists. Name another policy with --out, or remove it.")
+    if options.positive_label is not None and options.label is None:
+        raise UsageError("--positive-label is about the column that --label names. Add --label.")
+    found = peek(options.data)
+    if not found.rows:
+        raise UsageError(f"{options.data} has no rows to learn from. Name a file that has some.")
+    interview = Interview(found, str(options.data), _ask if sys.stdin and sys.stdin.isatty() else None)
+    answers = _answers(interview, options)
+    write_new(policy, policy_text(answers).encode())
+    try:
+        write_new(test, test_text(answers).encode())
+    except BaseException:
+        policy.unlink()
+        raise
+    supply = "" if answers.path else " --input " + shlex.quote(f"{TABLE}={options.data}")
+    lines = [f"Wrote {policy} and {test}.", *(f"Note: {note}" for note in interview.notes), ""]
+    lines += ["Read the policy and set its limits. Then:", f"  fairpolicy test {shlex.quote(str(test))}"]
+    print("\n".join(map(printable, [*lines, f"  fairpolicy eval {shlex.quote(str(policy))}{supply}"])))
+    return 0
+
+
+def _answers(interview: Interview, options: argparse.Namespace) -> Answers:
+    count = interview.counts(options.count)
+    labels = options.label and interview.yes_no_column(options.label, "--label", "the true outcome")
+    attributes = interview.attributes(options.by)
+    decisions = interview.yes_no_column(options.prediction, "--prediction", "the model's decision")
+    prediction = interview.favourable(decisions, options.positive, "--positive")
+    label = interview.favourable(labels, options.positive_label, "--positive-label") if labels else None
+    data, folder = options.data.resolve(), options.out.parent.resolve()
+    path = data.relative_to(folder).as_posix() if data.is_relative_to(folder) else None
+    return Answers(name_for(options.out.stem), path, attributes, prediction, label, count)
+
+
+def _ask(question: str) -> str:
+    print("\n".join(map(printable, question.split("\n"))), end="\n> ", file=sys.stderr, flush=True)
+    if answer := sys.stdin.readline():
+        return answer
+    raise UsageError("there was no answer, so nothing was written. Run it again, or use the flags in --help.")

@@ -1,0 +1,127 @@
+import csv
+import io
+import sys
+
+import pytest
+
+from tests.support import cli, write
+
+
+def table(header, rows):
+    text = io.StringIO()
+    csv.writer(text).writerows([header, *(row for row, times in rows for _ in range(times))])
+    return text.getvalue()
+
+
+def two_groups(header=("sex", "decision"), groups=("female", "male"), yes="approve", no="deny"):
+    """Selection rates of 50% and 60%."""
+    one, other = groups
+    return table(header, [((one, yes), 20), ((one, no), 20), ((other, yes), 24), ((other, no), 16)])
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+@pytest.fixture(autouse=True)
+def no_terminal(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.StringIO())
+
+
+def runs_as_it_is(folder, outcome, *flags):
+    assert cli("check", "--fail-on-warning", cwd=folder).code == 0
+    assert cli("fmt", "--check", cwd=folder) == (0, "", "")
+    tested = cli("test", "policy_test.fair", cwd=folder)
+    assert tested.code == 0, tested.text
+    result = cli("eval", "policy.fair", "--format", "json", *flags, cwd=folder)
+    assert result.json["outcome"] == outcome, result.text
+
+
+FLAGS = ("--by", "sex", "--prediction", "decision", "--positive", "approve")
+
+
+@pytest.mark.parametrize(
+    ("data", "flags"),
+    [
+        (two_groups(), FLAGS),
+        (two_groups(groups=("é", "è")).replace(",", ";").encode("cp1252"), FLAGS),
+        (two_groups() + "FEMALE ,Deny\n,deny\nN/A,approve\n", FLAGS),
+        (two_groups(groups=("None", "Some")), FLAGS),
+        (two_groups(yes="1.0", no="0"), FLAGS[:4]),
+        (two_groups(yes="no", no="yes"), (*FLAGS[:5], "NO")),
+        (
+            two_groups(header=("in", "Final decision")),
+            ("--by", "IN", "--prediction", "final decision", *FLAGS[4:]),
+        ),
+        (
+            two_groups(header=("prediction", "2, b")),
+            ("--by", "prediction", "--prediction", "2, b", *FLAGS[4:]),
+        ),
+        (
+            two_groups(("a,\n# {b}", "decision"), ('"""\\', "x\x1b[2J\u2028, y"), 'say "yes"'),
+            ("--by", "a,\n# {b}", "--prediction", "decision", "--positive", 'say "yes"'),
+        ),
+    ],
+    ids=range(9),
+)
+def test_the_starter_finds_a_ten_point_gap(data, flags, tmp_path):
+    run = cli("init", "my data.csv", *flags, cwd=write(tmp_path, {"my data.csv": data}))
+    assert run.code == 0, run.text
+    runs_as_it_is(tmp_path, "FAIL")
+    assert cli("eval", "policy.fair", "--set", "max_gap=13%", cwd=tmp_path).code == 0
+
+
+def test_labels_counts_and_data_outside_the_folder(tmp_path):
+    rows = [
+        ((sex, race, p, y, 40), 1) for sex in "fm" for race in "abc" for p in "10" for y in ("good", "bad")
+    ]
+    write(tmp_path, {"d.csv": table(("sex", "race", "p", "y", "n"), rows), "work/keep": ""})
+    flags = (
+        "--by",
+        "sex,race",
+        "--prediction",
+        "p",
+        "--label",
+        "y",
+        "--positive-label",
+        "good",
+        "--count",
+        "n",
+    )
+    run = cli("init", "../d.csv", *flags, cwd=tmp_path / "work")
+    assert "--input decisions=../d.csv" in run.out and '"1" is taken as favourable' in run.out
+    runs_as_it_is(tmp_path / "work", "PASS", "--input", "decisions=../d.csv")
+
+
+def test_on_a_terminal_it_asks_until_it_understands(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", Terminal("sx\nsex\nsex\ndecision\n\ndeny\n"))
+    run = cli("init", "d.csv", cwd=write(tmp_path, {"d.csv": two_groups()}))
+    assert run.code == 0 and 'Did you mean "sex"?' in run.err and "already used" in run.err
+    assert 'prediction: binary("deny", "approve") from "decision"' in (tmp_path / "policy.fair").read_text()
+
+
+def test_no_answer_writes_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", Terminal("sex\n"))
+    assert cli("init", "d.csv", cwd=write(tmp_path, {"d.csv": two_groups()})).code == 2
+    assert not list(tmp_path.glob("*.fair"))
+
+
+@pytest.mark.parametrize(
+    ("files", "flags", "words"),
+    [
+        ({}, (), "--by is needed"),
+        ({}, FLAGS[:2], "--prediction is needed"),
+        ({}, FLAGS[:4], "--positive is needed"),
+        ({}, (*FLAGS[:5], "aprove"), 'Did you mean "approve"?'),
+        ({}, (*FLAGS, "--out", "p.txt"), "ends in .fair"),
+        ({"d.csv": two_groups() + "male,refer\n"}, FLAGS, "one of two values"),
+        ({"d.csv": two_groups(groups=("male", "MALE"))}, FLAGS, "no groups to compare"),
+        ({"d.csv": "sex,decision\n"}, FLAGS, "no rows"),
+        ({"policy_test.fair": "mine"}, FLAGS, "already exists"),
+    ],
+)
+def test_it_never_guesses_or_overwrites(files, flags, words, tmp_path):
+    run = cli("init", "d.csv", *flags, cwd=write(tmp_path, {"d.csv": two_groups(), **files}))
+    assert run.code == 2 and words in run.err
+    assert {path.name: path.read_text() for path in tmp_path.glob("*.fair")}.items() <= files.items()

@@ -1,0 +1,121 @@
+"""The server as a subprocess, driven by pygls's own client."""
+
+import asyncio
+import sys
+
+import pytest
+
+from tests.support import write
+
+types = pytest.importorskip("lsprotocol.types")
+LanguageClient = pytest.importorskip("pygls.lsp.client").LanguageClient
+
+LIBRARY = "package shared\n\n# Twice [the](value) `x`.\ndouble(x: number) := 2 * x\n"
+POLICY = """\
+package p
+
+import shared { double }
+import std.metrics
+
+table t from "t.csv" { prediction: binary }
+coverage size { "😀" != "" and double(count(t)) > 30 }
+output rate := metrics.selection_rate([r for r in t if r.prediction])
+"""
+
+
+class Editor:
+    def __init__(self):
+        self.client = LanguageClient("test", "1")
+        self.published = {}
+
+        @self.client.feature(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)
+        def remember(params):
+            self.published[params.uri] = list(params.diagnostics)
+
+    def open(self, uri, text):
+        self.client.text_document_did_open(
+            types.DidOpenTextDocumentParams(types.TextDocumentItem(uri, "fair", 1, text))
+        )
+
+    def change(self, uri, text):
+        document = types.VersionedTextDocumentIdentifier(version=2, uri=uri)
+        changes = [types.TextDocumentContentChangeWholeDocument(text)]
+        self.client.text_document_did_change(types.DidChangeTextDocumentParams(document, changes))
+
+    async def diagnostics(self, uri):
+        await self.hover(uri, 0, 0)  # answers come in order, so what was published has arrived
+        return self.published[uri]
+
+    async def hover(self, uri, line, character):
+        params = types.HoverParams(types.TextDocumentIdentifier(uri), types.Position(line, character))
+        found = await self.client.text_document_hover_async(params)
+        return found and found.contents.value
+
+    async def definition(self, uri, line, character):
+        params = types.DefinitionParams(types.TextDocumentIdentifier(uri), types.Position(line, character))
+        found = await self.client.text_document_definition_async(params)
+        return found and (found.uri, found.range.start.line, found.range.start.character)
+
+    async def format(self, uri):
+        params = types.DocumentFormattingParams(
+            types.TextDocumentIdentifier(uri), types.FormattingOptions(4, True)
+        )
+        return await self.client.text_document_formatting_async(params) or []
+
+
+async def session(editor, folder):
+    policy, library = (folder / "p.fair").as_uri(), (folder / "shared.fair").as_uri()
+    editor.open(policy, POLICY)
+    assert await editor.diagnostics(policy) == []
+
+    # The emoji is two UTF-16 units, so `double` starts at 31 and not at 30.
+    assert await editor.hover(policy, 6, 30) is None
+    assert (
+        await editor.hover(policy, 6, 31)
+        == "```fair\ndouble(x: number) := 2 * x\n```\n\nTwice \\[the\\](value) `x`."
+    )
+    assert "How many rows" in await editor.hover(policy, 6, 39)
+    assert await editor.hover(policy, 99, 0) is None
+    assert await editor.definition(policy, 6, 31) == await editor.definition(policy, 2, 17) == (library, 3, 0)
+    assert await editor.definition(policy, 2, 8) == (library, 0, 8)
+    assert await editor.definition(policy, 7, 55) == (policy, 7, 45)
+    assert await editor.definition(policy, 7, 60) == (policy, 5, 23)
+    assert (await editor.definition(policy, 7, 25))[0].endswith("std/metrics.fair")
+
+    editor.change(policy, POLICY.replace("double(count", "duble(count").replace("\n", "\r\n"))
+    (found,) = await editor.diagnostics(policy)
+    assert (found.range.start.line, found.range.start.character, found.range.end.character) == (6, 31, 36)
+    assert found.severity == types.DiagnosticSeverity.Error and 'Did you mean "double"?' in found.message
+
+    editor.change(policy, POLICY + "spare:=1")
+    assert [(found.code, found.severity) for found in await editor.diagnostics(policy)] == [("unused", 2)]
+    (edit,) = await editor.format(policy)
+    assert (edit.new_text, edit.range.end) == (POLICY + "spare := 1\n", types.Position(8, 8))
+
+    editor.change(policy, POLICY)
+    editor.open(library, LIBRARY + "broken = 1\n")
+    (found,) = await editor.diagnostics(policy)
+    assert found.range.start.line == 2 and found.message.startswith("shared.fair:5:")
+    assert not await editor.format(library)
+    editor.client.text_document_did_close(
+        types.DidCloseTextDocumentParams(types.TextDocumentIdentifier(library))
+    )
+    assert await editor.diagnostics(policy) == editor.published[library] == []
+
+    editor.open("untitled:Untitled-1", "package p\nx = 1")
+    assert [found.code for found in await editor.diagnostics("untitled:Untitled-1")] == ["syntax"]
+
+
+def test_an_editing_session(tmp_path):
+    async def main():
+        editor = Editor()
+        await editor.client.start_io(sys.executable, "-m", "fairpolicy", "lsp", "--stdio")
+        try:
+            await editor.client.initialize_async(types.InitializeParams(types.ClientCapabilities()))
+            await session(editor, write(tmp_path / "a folder", {"shared.fair": LIBRARY, "p.fair": "stale"}))
+        finally:
+            await editor.client.shutdown_async(None)
+            editor.client.exit(None)
+            await editor.client.stop()
+
+    asyncio.run(asyncio.wait_for(main(), 120))
