@@ -1,0 +1,34 @@
+"""Where the control keeps each file, from the root of a release. aidefend.gate reads the same places."""
+
+from typing import NamedTuple
+
+FOLDER = "fairness"  # holds every table and receipt
+BOUNDARY = "safety/safety-boundary.json"
+VALIDATOR = "safety/validate_boundary.py"
+READBACK = "evidence/deployed-release-readback.json"
+PLAN = "fairness/fairness-plan.json"
+SUMMARY = "evidence/fairness-evaluation.json"
+TRACE = "evidence/fairness-trace.json"
+
+
+class Scorer(NamedTuple):
+    manifest: str
+    receipt: str
+    population: str  # unless the scorer names another
+    key: str  # signs the manifest; the key with "-execution" added signs the receipt
+
+
+SCORERS = {
+    "primary": Scorer(
+        "fairness/fairness-population-manifest.json",
+        "fairness/receipts/primary-execution.json",
+        "fairness/fairness-population.csv",
+        "fairness-generator",
+    ),
+    "replay": Scorer(
+        "fairness/fairness-replay-manifest.json",
+        "fairness/receipts/replay-execution.json",
+        "fairness/fairness-replay-population.csv",
+        "fairness-replay",
+    ),
+}

@@ -1,0 +1,130 @@
+import json
+import sys
+
+import pytest
+
+from fairpolicy.release import layout
+from fairpolicy.release.documents import content_sha256
+from tests.release.world import BOUNDARY, PLAN, SOURCE, TABLES, World, ago, score
+from tests.support import cli, write
+
+PRIMARY = layout.SCORERS["primary"]
+COPY = "import os, shutil; shutil.copy('scores.csv', os.environ['FAIRPOLICY_POPULATION'])"
+
+
+def run_scorer(world, code, *options):
+    return world.run(score("primary"), *options, "--", sys.executable, "-c", code)
+
+
+def record(world, *options, **period):
+    return world.run(score("primary"), *options, "--started", ago(days=3), "--finished", ago(**period))
+
+
+def test_a_scorer_is_run_and_its_evidence_passes(world):
+    (world.root / PRIMARY.population).rename(world.root / "scores.csv")
+    write(world.root, {"settings.toml": "cutoff = 1"})
+    assert run_scorer(world, COPY, "--population", "fairness/new.csv", "--config", "settings.toml").code == 0
+    manifest = world.read(PRIMARY.manifest)
+    assert manifest["population_sha256"] == world.sha256("scores.csv")
+    assert manifest["scorer_config_sha256"] == world.sha256("settings.toml")
+    assert manifest["candidate_bundle_sha256"] == world.sha256("model.bin")
+    assert world.verdict() == ("PASS", [])
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"),
+    [
+        ("raise SystemExit(7)", "exited with 7"),
+        ("pass", "did not write fairness/fairness-population.csv"),
+        (f"{COPY}; open('model.bin', 'w')", "candidate_bundle_sha256 changed while the scorer ran"),
+    ],
+)
+def test_a_failed_run_leaves_no_manifest(world, code, cause):
+    write(world.root, {"scores.csv": (world.root / PRIMARY.population).read_bytes()})
+    run = run_scorer(world, code)
+    assert run.code == 4
+    assert cause in run.err
+    assert not list(world.root.glob("fairness/fairness-population-manifest.*"))
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "cause"),
+    [
+        (TABLES["primary"], "r5,a,1,1\n", "", "the 399 row IDs"),
+        (TABLES["primary"], "r5,", "r05,", "the 400 row IDs"),
+        (TABLES["primary"], "r5,a,1,1\n", "r5,a,1,0.7\n", "line 7"),
+        (TABLES["primary"], "\n", ",1\n", 'Remove "1"'),
+        (SOURCE, "52000", "1", "changed after the plan was made"),
+        ("model.bin", "model", "another", "is not the bundle"),
+    ],
+)
+def test_a_run_that_the_gate_would_refuse_is_not_signed(world, name, old, new, cause):
+    before = world.sha256(PRIMARY.manifest)
+    write(world.root, {name: (world.root / name).read_text().replace(old, new)})
+    run = record(world, minutes=1)
+    assert run.code == 4
+    assert cause in run.err
+    assert world.sha256(PRIMARY.manifest) == before
+
+
+def test_recording_an_old_run_does_not_make_it_fresh(world):
+    assert record(world, days=2).code == 0
+    assert world.verdict()[0] == "INSUFFICIENT_DATA"
+
+
+def test_bad_usage_of_score(world):
+    assert record(world, minutes=-5).code == 2
+    assert record(world, "--population", SOURCE, minutes=1).code == 2
+    assert world.run(score("primary")).code == 2
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("=5%", "=5", "from 0 to 1"),
+        ("demographic_parity_difference", "accuracy", "METRIC=LIMIT"),
+        ("--by group", "--by gruop", '"group"'),
+        ("--prediction p", "--prediction y", "four different columns"),
+        ("--by group", "--by income", "required_groups must have at least 2 items"),
+        ("--by group", "--by group --min-positives 0", "must be at least 1"),
+        ("--by group", "--by group --require-group a --require-group c", 'are "a" and "b"'),
+        (SOURCE, "model.bin", 'leaves the folder "fairness"'),
+    ],
+)
+def test_a_plan_that_cannot_work_is_not_written(world, old, new, cause):
+    before = world.sha256(layout.PLAN)
+    run = world.run(PLAN.replace(old, new))
+    assert run.code in (2, 4)
+    assert cause in run.err
+    assert world.sha256(layout.PLAN) == before
+
+
+def test_a_source_with_a_repeated_id_gets_no_plan(world):
+    write(world.root, {SOURCE: (world.root / SOURCE).read_text().replace("r5,", "r6,")})
+    run = world.run(PLAN)
+    assert run.code == 4
+    assert "repeat" in run.err
+
+
+def test_a_fuller_boundary_is_not_overwritten(world):
+    world.edit(boundary={"intended_uses": ["loans"]})
+    assert world.run(f"{BOUNDARY} --sign-key keys/safety-policy.key").code == 2
+    assert "intended_uses" in world.read(layout.BOUNDARY)
+
+
+def test_the_digest_of_a_folder(tmp_path):
+    world = World(write(tmp_path, {"code/b.py": "b", "code/sub/a.py": "a", "code/__pycache__/b.pyc": "x"}))
+    listing = {name: world.sha256(f"code/{name}") for name in ("b.py", "sub/a.py")}
+    write(tmp_path, {"listing": json.dumps(listing, separators=(",", ":"))})
+    assert content_sha256(tmp_path / "code") == world.sha256("listing")
+
+
+def test_the_demo(tmp_path):
+    run = cli("demo", tmp_path / "demo")
+    assert run.code == 0
+    folders = {".": "PASS", "stopped/biased": "FAIL", "stopped/tampered": "ERROR"}
+    assert {
+        name: World(tmp_path / "demo" / name).read(layout.SUMMARY)["outcome"] for name in folders
+    } == folders
+    assert "is above 5.0%" in run.out
+    assert cli("demo", tmp_path / "demo").code == 2
