@@ -1,0 +1,157 @@
+"""The decision service, through a real server on loopback: `python -m benchmarks.service`.
+
+The decisions are synthetic, 30 seconds apart, with a million of them spanning about a year.
+"""
+
+from __future__ import annotations
+
+import json
+import random
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from pathlib import Path
+from statistics import median
+from typing import Any, NamedTuple
+
+import httpx
+
+from fairpolicy.service import api_keys
+from fairpolicy.service.database import Database
+from fairpolicy.service.intake import Intake, outcome_words
+
+SMALL, LARGE, BATCH = 10_000, 1_000_000, 10_000
+REPEATS = 9
+START, STEP = datetime(2025, 1, 1, tzinfo=UTC), timedelta(seconds=30)
+GROUPS = {"gender": ["female", "male", "transgender"], "caste_category": ["sc", "st", "obc", "general"]}
+
+
+class Server(NamedTuple):
+    http: httpx.Client
+    pid: int
+
+    def record(self, body: bytes) -> None:
+        receipt = self.http.post("/api/v1/decisions", content=body).raise_for_status().json()
+        assert receipt["recorded"] == BATCH
+
+    def screen(self, expected: int, **params: str) -> None:
+        answer = self.http.get("/api/v1/vishwas/declared-screen", params=params).raise_for_status().json()
+        assert answer["decisions"] == expected and answer["flag"] is not None
+
+
+@contextmanager
+def serving(folder: Path) -> Iterator[Server]:
+    with closing(Database(folder)) as database:
+        headers = {"Authorization": f"Bearer {api_keys.create(database, api_keys.SCOPES)[1]}"}
+    command = [sys.executable, "-m", "fairpolicy", "serve", "--port=0", f"--data={folder}"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
+        try:
+            assert process.stdout is not None
+            url = process.stdout.readline().split()[-1]
+            with httpx.Client(base_url=url, headers=headers, timeout=300, trust_env=False) as http:
+                yield Server(http, process.pid)
+        finally:
+            process.terminate()
+
+
+def batch_from(first: int) -> bytes:
+    chance = random.Random(first)
+    decisions = [
+        {
+            "agent_id": "loans",
+            "client_ref": f"APP-2025-{number:07}",
+            "context": {"declared": {name: chance.choice(groups) for name, groups in GROUPS.items()}},
+            "decision": "approve" if chance.random() < 0.7 else "deny",
+            "time": (START + number * STEP).isoformat(),
+        }
+        for number in range(first, first + BATCH)
+    ]
+    return json.dumps(decisions).encode()
+
+
+def seconds(work: Callable[..., object], *arguments: Any) -> float:
+    began = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - began
+
+
+def insert(db: sqlite3.Connection, rows: list[tuple[bytes, int, int]]) -> None:
+    with db:
+        db.executemany("INSERT INTO decisions (ref_hash, time, cohort) VALUES (?, ?, ?)", rows)
+
+
+def recording(server: Server, folder: Path) -> tuple[str, str, str, bool]:
+    """The bare side gets finished rows, and the service's own table, indexes and durability."""
+    Database(folder).close()
+    intake, served, bare = Intake(GROUPS, outcome_words(), bytes(32)), 0.0, 0.0
+    with closing(sqlite3.connect(folder / "service.db")) as db:
+        db.executescript("PRAGMA synchronous = FULL; PRAGMA cache_size = -32768")
+        for first in range(0, LARGE, BATCH):
+            body = batch_from(first)
+            batch = intake.batch(body)
+            bare += seconds(insert, db, list(zip(batch.ref_hashes, batch.times, batch.members, strict=True)))
+            served += seconds(server.record, body)
+    return (
+        f"service: record 1M decisions in batches of {BATCH:,}",
+        "at least 1/3 the rate of bare SQLite inserts",
+        f"{bare / served:.2f} ({LARGE / served:,.0f} against {LARGE / bare:,.0f} rows/s)",
+        3 * bare >= served,
+    )
+
+
+def screening(small: Server, large: Server, windowed: bool) -> tuple[str, str, str, bool]:
+    def screen_of(server: Server, size: int) -> Callable[[], None]:
+        if not windowed:
+            return partial(server.screen, size)
+        first, end = size // 7, size - size // 9
+        since, until = ((START + edge * STEP).isoformat() for edge in (first, end))
+        return partial(server.screen, end - first, agent_id="loans", since=since, until=until)
+
+    screens = screen_of(small, SMALL), screen_of(large, LARGE)
+    rounds = [[seconds(screen) for screen in screens] for _ in range(1 + REPEATS)]
+    few, many = map(median, zip(*rounds[1:], strict=True))  # the first starts the workers
+    return (
+        f"service: live screen of 1M decisions{', one agent and a window' if windowed else ''}",
+        "at most 2x its time over 10,000",
+        f"{many / few:.2f}x ({many * 1000:.0f} against {few * 1000:.0f} ms)",
+        many <= 2 * few,
+    )
+
+
+def peak_bytes(pid: int) -> int:
+    """The peak resident sizes of a process and its descendants, added up. Linux only."""
+    status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
+    children = [
+        child for task in Path(f"/proc/{pid}/task").glob("*/children") for child in task.read_text().split()
+    ]
+    return int(status["VmHWM"].split()[0]) * 1024 + sum(peak_bytes(int(child)) for child in children)
+
+
+def measure(folder: Path) -> list[tuple[str, str, str, bool]]:
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        place = Path(scratch)
+        with serving(place / "small") as small, serving(place / "large") as large:
+            small.record(batch_from(0))
+            rows = [
+                recording(large, place / "bare"),
+                screening(small, large, False),
+                screening(small, large, True),
+            ]
+            peak = peak_bytes(large.pid) / 10**6
+    return [
+        *rows,
+        ("service: peak memory, with its worker, for all that", "under 300 MB", f"{peak:.0f} MB", peak < 300),
+    ]
+
+
+if __name__ == "__main__":
+    results = measure(Path(tempfile.gettempdir()))
+    for work, target, measured, met in results:
+        print(f"{'met' if met else 'MISSED':7}{work}: {measured}; target {target}")
+    sys.exit(0 if all(row[3] for row in results) else 1)

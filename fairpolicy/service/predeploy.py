@@ -1,0 +1,82 @@
+"""Making the signed files of a pre-deploy run."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import secrets
+from collections.abc import Mapping
+from pathlib import Path
+
+from fairpolicy.audit.pack import Places, write_pack
+from fairpolicy.audit.stored import Stored
+from fairpolicy.core.files import signature_path, write_atomically
+from fairpolicy.report.formats import render
+from fairpolicy.result.serial import to_bytes
+from fairpolicy.service import runs
+from fairpolicy.service.decisions import Tally
+from fairpolicy.service.screening import POLICY_FOLDER, Evaluation, Screener, answer
+from fairpolicy.signing.bundle import sign
+from fairpolicy.signing.keys import generate_key, load_private_key, parse_private_key
+
+SCHEMA_VERSION = "fairpolicy.run.v1"
+
+
+def new_id() -> str:
+    return f"run_{secrets.token_hex(12)}"
+
+
+def signing_key(folder: Path, given: str | None) -> bytes:
+    """The operator's key, or else the folder's own, which is made on first start. As plain PEM."""
+    if given is not None:
+        return load_private_key(given).pem()
+    private, public = folder / "signing.key", folder / "signing.pub"
+    if not private.exists() and not public.exists():
+        write_atomically(private, generate_key().pem(), 0o600)
+    key = load_private_key(private)
+    if not public.exists():
+        write_atomically(public, key.public.pem)
+    return key.pem()
+
+
+def public_key(pem: bytes) -> bytes:
+    return parse_private_key(pem, "the signing key").public.pem
+
+
+def files(screener: Screener, tally: Tally, about: Mapping[str, object], pem: bytes) -> dict[str, bytes]:
+    """All are made now, so that neither a later policy nor a later release changes what a run cites."""
+    key = parse_private_key(pem, "the signing key")
+    with screener.evaluated(tally) as evaluation:
+        result = to_bytes(evaluation.result)
+        signature = sign(result, key)
+        pack = _pack(screener, evaluation, result, signature)
+    screen = answer(evaluation.result, tally)
+    facts = {
+        "schema_version": SCHEMA_VERSION,
+        **about,
+        "created_at": evaluation.result.evaluated_at,
+        **{name: screen[name] for name in ("outcome", "flag", "decisions")},
+        "result_sha256": hashlib.sha256(result).hexdigest(),
+    }
+    record = json.dumps(facts, indent=1).encode() + b"\n"
+    return {
+        runs.RECORD: record,
+        "run.sig": sign(record, key),
+        runs.RESULT: result,
+        "result.sig": signature,
+        runs.ANSWER: json.dumps(screen).encode(),
+        runs.REPORT: render(evaluation.result, "html").encode(),
+        runs.PACK: pack,
+    }
+
+
+def _pack(screener: Screener, evaluation: Evaluation, result: bytes, signature: bytes) -> bytes:
+    stored = Stored(evaluation.folder / runs.RESULT, result, evaluation.result)
+    signature_path(stored.path).write_bytes(signature)
+    places = Places(
+        policy=evaluation.folder / POLICY_FOLDER / screener.name,
+        root=screener.root,
+        inputs={screener.layout.spec.name: evaluation.table},
+    )
+    write_pack(stored, evaluation.folder / runs.PACK, places, withheld=())
+    return (evaluation.folder / runs.PACK).read_bytes()
