@@ -1,0 +1,1 @@
+"""Runs a policy under pytest, as one test for each rule."""

@@ -1,0 +1,62 @@
+"""What pytest loads in every run. The engine is imported only for a test that names a policy."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from fairpolicy.pytest_plugin.checks import Fairness
+
+NAME = "fairness"  # of the marker and of the fixture
+_CHECK = pytest.StashKey["Fairness"]()
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers",
+        f"{NAME}(policy, **parameters): a fairness test. Given a fairpolicy policy, it becomes one test "
+        f"for each rule, and passes its data to the `{NAME}` fixture.",
+    )
+
+
+def _policy_marker(node: pytest.Item) -> pytest.Mark | None:
+    return next((marker for marker in node.iter_markers(NAME) if marker.args or marker.kwargs), None)
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    marker = _policy_marker(metafunc.definition)
+    if marker is None:
+        return
+    test = metafunc.definition.name
+    if len(marker.args) != 1:
+        pytest.fail(f'{test}: name one policy first, as in @pytest.mark.{NAME}("ci.parity", ...)', pytrace=False)
+    if NAME not in metafunc.fixturenames:
+        pytest.fail(f"{test} names a policy, so it must take the `{NAME}` fixture and call it", pytrace=False)
+    from fairpolicy.pytest_plugin.checks import subjects
+
+    found = subjects(marker.args[0], marker.kwargs, metafunc.definition.path.parent)
+    metafunc.parametrize(NAME, found, ids=[subject.name for subject in found], indirect=True)
+
+
+@pytest.fixture
+def fairness(request: pytest.FixtureRequest) -> Fairness:
+    """Call it with the data. It evaluates the marker's policy, and fails if this test's rule blocks."""
+    if not hasattr(request, "param"):
+        pytest.fail(f'name a policy on the test, as in @pytest.mark.{NAME}("ci.parity")', pytrace=False)
+    from fairpolicy.pytest_plugin.checks import Fairness
+
+    check = request.node.stash[_CHECK] = Fairness(request.param, request.node.callspec.params)
+    return check
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    yield
+    if _CHECK in item.stash:
+        item.stash[_CHECK].finish()
+    elif _policy_marker(item):
+        # A unittest method, or a fixture of the same name, would otherwise pass unchecked.
+        pytest.fail(f"this test names a policy, but did not get fairpolicy's `{NAME}` fixture", pytrace=False)
