@@ -99,7 +99,7 @@ def _own_group(rule: RuleResult, operand: Operand) -> GroupValue | None:
     """The group that the instance is about, where a rule takes each group in turn."""
     if len(operand.groups) > 2:
         return None
-    name = next(reversed(rule.instance.values()), None)
+    name = list(rule.instance.values())[-1] if rule.instance else None
     if not operand.groups:
         return GroupValue(name or rule.name, operand.value, operand.counts)
     return next((group for group in operand.groups if group.name == name), None)

@@ -21,7 +21,8 @@ _compact = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circul
 
 def to_plain(record: Any) -> dict[str, Any]:
     """A result, or any record inside one, with named fields."""
-    convert = encoder(type(record))
+    kind: Any = type(record)
+    convert = encoder(kind)
     assert convert is not None
     plain: dict[str, Any] = convert(record)
     return plain

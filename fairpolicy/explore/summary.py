@@ -1,0 +1,63 @@
+"""What `fairpolicy metrics` found, taken from the result of the explore.metrics policy."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from fairpolicy.core.columns import Finding
+from fairpolicy.result.model import Result
+
+Interval = tuple[float, float]
+
+
+class Group(NamedTuple):
+    values: Mapping[str, str]  # by column
+    counts: Mapping[str, int]
+    rates: Mapping[str, float | None]
+    intervals: Mapping[str, Interval | None]
+
+    @property
+    def name(self) -> str:
+        return " / ".join(self.values.values())
+
+
+class Breakdown(NamedTuple):
+    by: Sequence[str]
+    groups: Sequence[Group]
+    ungrouped_rows: int
+    gaps: Mapping[str, float | None]
+    ratios: Mapping[str, float | None]
+
+
+class Summary(NamedTuple):
+    file: str
+    sha256: str
+    rows: int
+    breakdowns: Sequence[Breakdown]
+    notes: Sequence[Finding]  # about how the file was read
+
+
+def summarise(result: Result, file: str, by: Sequence[Sequence[str]]) -> Summary:
+    (table,) = result.inputs
+    breakdowns = [
+        Breakdown(
+            columns,
+            [_group(columns, group) for group in found["groups"]],
+            found["ungrouped_rows"],
+            found["gaps"],
+            found["ratios"],
+        )
+        for columns, found in zip(by, result.outputs["breakdowns"], strict=True)
+    ]
+    notes = [note for rule in result.rules if rule.kind == "table" for note in rule.notes]
+    return Summary(file, table.sha256, table.rows or 0, breakdowns, notes)
+
+
+def _group(columns: Sequence[str], found: Mapping[str, Any]) -> Group:
+    intervals = {
+        # An irrational end can stray past 0 or 1 in its last digit.
+        name: None if ends["low"] is None else (max(0, round(ends["low"], 12)), min(1, round(ends["high"], 12)))
+        for name, ends in found["intervals"].items()
+    }
+    return Group(dict(zip(columns, found["group"], strict=True)), found["counts"], found["rates"], intervals)

@@ -1,0 +1,88 @@
+"""A summary for people: one small chart for each rate."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from fairpolicy.core.text import listed, plural
+from fairpolicy.explore.summary import Breakdown, Group, Summary
+from fairpolicy.report.grids import Grid, counts_text
+from fairpolicy.report.layout import Page
+from fairpolicy.report.numbers import percent, places_to_tell_apart
+from fairpolicy.report.trace import write_findings
+
+_MOST_GROUPS = 50
+_BAR_CELLS = 20
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+
+# The rates that are drawn: what each is called, and the counts above and under its line.
+_DRAWN = {
+    "selection_rate": ("selected", "selected", ("rows",)),
+    "true_positive_rate": ("selected, of label yes", "true_positives", ("true_positives", "false_negatives")),
+    "false_positive_rate": ("selected, of label no", "false_positives", ("false_positives", "true_negatives")),
+    "precision": ("label yes, of selected", "true_positives", ("selected",)),
+}
+
+
+def render(summary: Summary, colour: bool, width: int, unicode: bool) -> str:
+    page = Page(colour, width)
+    page.line(f"{summary.file}: {plural(summary.rows, 'row')}", 0)
+    for breakdown in summary.breakdowns:
+        for rate in _DRAWN:
+            if rate in breakdown.gaps:
+                _write_rate(page, breakdown, rate, unicode)
+        if breakdown.ungrouped_rows:
+            page.blank()
+            blank = listed(breakdown.by, last="or")
+            page.prose(f"No group for {plural(breakdown.ungrouped_rows, 'row')}, where {blank} is blank.", 2)
+    if summary.notes:
+        page.heading("How the file was read")
+        write_findings(page, summary.notes, 2, "- ")
+    return page.text()
+
+
+def _write_rate(page: Page, breakdown: Breakdown, rate: str, unicode: bool) -> None:
+    meaning, above, under = _DRAWN[rate]
+    known = [value for group in breakdown.groups if (value := group.rates[rate]) is not None]
+    places = places_to_tell_apart(known, 3) - 2
+    rows = []
+    for group in _largest(breakdown.groups):
+        counts = counts_text((group.counts[above], sum(group.counts[name] for name in under)))
+        value, interval = group.rates[rate], group.intervals[rate]
+        if value is None or interval is None:
+            rows.append((group.name, counts, "unknown", "", ""))
+        else:
+            ends = " to ".join(percent(end) for end in interval)
+            rows.append((group.name, counts, percent(value, places), ends, _bar(value, unicode)))
+    page.heading(f"{rate.replace('_', ' ').capitalize()} by {listed(breakdown.by)}")
+    header = ("group", meaning, "rate", "95% interval", "")
+    grid = Grid("", header, rows, frozenset({1, 2, 3}), len(breakdown.groups) - len(rows))
+    page.grid(grid, 2, more=", none larger: --format csv lists them all")
+    page.prose(_spread(breakdown, rate, known, places), 2)
+
+
+def _largest(groups: Sequence[Group]) -> list[Group]:
+    """In their own order."""
+    ranked = sorted(range(len(groups)), key=lambda index: -groups[index].counts["rows"])
+    return [groups[index] for index in sorted(ranked[:_MOST_GROUPS])]
+
+
+def _spread(breakdown: Breakdown, rate: str, known: Sequence[float], places: int) -> str:
+    gap, ratio = breakdown.gaps[rate], breakdown.ratios[rate]
+    if gap is None:
+        unknown = [group.name for group in breakdown.groups if group.rates[rate] is None]
+        reason = f"the rate is unknown for {listed(unknown, 3)}" if unknown else "there is only one group"
+        return f"No gap or ratio: {reason}."
+    if not gap:
+        return "No gap: the rates are equal."
+    low, high = (next(g.name for g in breakdown.groups if g.rates[rate] == end(known)) for end in (min, max))
+    # A ratio under four-fifths, or under 1, must not look as if it reached it.
+    digits = max(places_to_tell_apart((ratio or 0, round_ratio), 3) for round_ratio in (0.8, 1))
+    return f"Gap {gap * 100:.{places}f} points, ratio {ratio:.{digits}f}: {high} is highest and {low} lowest."
+
+
+def _bar(share: float, unicode: bool) -> str:
+    if not unicode:
+        return "#" * round(share * _BAR_CELLS)
+    full, part = divmod(round(share * _BAR_CELLS * 8), 8)
+    return "█" * full + _EIGHTHS[part].strip()
