@@ -14,8 +14,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from fairpolicy.cli import output
+from fairpolicy.cli.options import add_resource_options, add_trust_options, requested
 from fairpolicy.core.errors import UsageError
-from fairpolicy.core.files import remove, signature_path
+from fairpolicy.core.files import remove, signature_path, write_atomically
 from fairpolicy.release import layout
 from fairpolicy.release.summary import summary
 from fairpolicy.release.validator import TIMEOUT_VARIABLE, validator_state
@@ -24,9 +25,70 @@ from fairpolicy.result.model import Result
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
+        "--root", type=Path, default=Path(), metavar="DIR", help="the release (default: here)"
+    )
+    parser.add_argument(
+        "--keys", type=Path, metavar="DIR", help="read the public keys from this folder, and not from keys/"
+    )
+    parser.add_argument(
         "--boundary-validator",
         metavar="COMMAND",
         help=f"run this in the root, and require it to exit 0 within ${TIMEOUT_VARIABLE} if that is set",
     )
+    add_trust_options(parser)
     output.add_result_options(parser, out=False)
     output.add_output_options(parser)
+    add_resource_options(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    root: Path = options.root
+    if not root.is_dir():
+        raise UsageError(f"--root {root} is not a folder. Name the release's folder.")
+    _remove_results(root)
+    output.clear_reports(options, _results(root))
+    options.out = root / layout.TRACE
+    prepared = output.prepare(options)
+    result = _evaluate(options)
+    _store(root, result, prepared)
+    output.emit(result, options)
+    return result.outcome.exit_code
+
+
+def _results(root: Path) -> list[Path]:
+    """Signatures first, so that a run killed while it removes these leaves nothing that verifies."""
+    control, trace = root / layout.SUMMARY, root / layout.TRACE
+    return [signature_path(control), signature_path(trace), output.attestation_path(trace), control, trace]
+
+
+def _remove_results(root: Path) -> None:
+    # One that cannot be removed must not save the others.
+    with ExitStack() as each:
+        for path in reversed(_results(root)):
+            each.callback(remove, path)
+
+
+def _evaluate(options: argparse.Namespace) -> Result:
+    # Imported only now that the earlier verdict is gone: a run may be killed while it starts.
+    from fairpolicy.api.compile import compile_policy
+    from fairpolicy.api.run import run_policy
+
+    with requested(options) as request:
+        state = validator_state(options.root, options.boundary_validator, options.sign_key)
+        return run_policy(
+            compile_policy("aidefend.gate"), request._replace(params={"boundary_validator": state})
+        )
+
+
+def _store(root: Path, result: Result, prepared: output.Prepared) -> None:
+    """All the files or none. The summary, which a pipeline looks for, comes last."""
+    with ExitStack() as undo:
+        undo.callback(_remove_results, root)
+        output.store(result, prepared)
+        if prepared.key is None:
+            write_atomically(root / layout.SUMMARY, summary(result))
+        else:
+            from fairpolicy.signing.bundle import write_signed
+
+            write_signed(root / layout.SUMMARY, summary(result), prepared.key)
+        undo.pop_all()
