@@ -43,6 +43,7 @@ class Capturer:
         self._workspace = workspace
         self._root = Path(os.path.realpath(root))
         self._request = request
+        self.places: dict[str, Path] = {}
 
     @cached_property
     def trusted_root(self) -> TrustedRoot | None:
@@ -63,6 +64,7 @@ class Capturer:
             return self._from_memory(wanted, read, source)
         with checking(checks, "from"):
             path, shown = self._locate(wanted, source)
+            self.places[wanted.name] = path
             limit = limits.DOCUMENT_BYTES if wanted.kind == "document" else None
             snapshot = self._workspace.capture(path, shown, limit)
             read = read._replace(path=shown, sha256=snapshot.sha256)

@@ -15,7 +15,7 @@ from fairpolicy.api.request import Request
 from fairpolicy.builtins.writing import exact_text, fraction
 from fairpolicy.check.policy import Policy
 from fairpolicy.check.types import ANY, Type
-from fairpolicy.core.errors import EvidenceError, UsageError
+from fairpolicy.core.errors import EvidenceError, NotSupplied, UsageError
 from fairpolicy.core.notation import exact_decimal, read_duration, read_number, read_time, time_of
 from fairpolicy.core.text import listed, quoted, suggest
 from fairpolicy.core.values import DocumentDecimal, Duration, Percent, Value, kind_of
@@ -182,4 +182,4 @@ def require_all_set(policy: Policy, values: Mapping[str, Value]) -> None:
     ]
     if missing:
         flags = " ".join(f"--set {name}=..." for name in missing)
-        raise UsageError(f"the policy needs a value for {listed(missing)}. Add {flags}")
+        raise NotSupplied(missing, f"the policy needs a value for {listed(missing)}. Add {flags}")

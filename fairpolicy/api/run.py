@@ -26,8 +26,9 @@ from fairpolicy.decide.decision import Decision, Evaluation
 from fairpolicy.decide.ports import Given
 from fairpolicy.decide.values import Blocked
 from fairpolicy.result.model import PolicyFile, PolicyInfo, Result
+from fairpolicy.syntax import tree
 
-__all__ = ["Request", "Run", "clock", "result_of", "run_policy", "running", "table_specs"]
+__all__ = ["Request", "Run", "clock", "result_of", "run_policy", "running", "table_specs", "value_of"]
 
 
 class Run(NamedTuple):
@@ -87,6 +88,13 @@ def running(policy: Policy, request: Request, given: Given) -> Iterator[Run]:
                 f"{policy.source.shown} nests too deeply to evaluate. Shorten its longest chain of definitions."
             ) from None
         yield Run(files, evaluation, decision)
+
+
+def value_of(policy: Policy, request: Request, given: Given, node: tree.Expression) -> Value:
+    """One expression's value, with only the evidence that it reads."""
+    with Files(_root(policy, request), request) as files:
+        compiler = Evaluation(policy, files, given).compiler
+        return compiler.session.settle(lambda: compiler.evaluate(node))
 
 
 def run_policy(policy: Policy, request: Request) -> Result:

@@ -67,6 +67,11 @@ class Files:
     def supplied(self, name: str) -> bool:
         return name in self._request.inputs
 
+    def place_of(self, name: str) -> Path:
+        """Where a file that was read is: from the current folder, if it is in or below that."""
+        path, here = self._capturer.places[name], Path.cwd()
+        return path.relative_to(here) if path.is_relative_to(here) else path
+
     def answer(self, query: Query) -> tuple[list[str], list[tuple[Any, ...]]]:
         return self.backend.answer(query)
 

@@ -84,6 +84,10 @@ class Library:
                 found.setdefault(package_name(source.text) or "", []).append(source)
         return found
 
+    def files_of(self, package: str) -> list[Path]:
+        sources = [*self._beside.get(package, []), self.shipped_source(package)]
+        return [source.path for source in sources if source and source.path]
+
     def find(self, package: str) -> Source:
         own, shipped = self._beside.get(package, []), self.shipped_source(package)
         names = listed([source.name for source in own])

@@ -54,7 +54,7 @@ class Linker:
                 "shadowed-package",
                 module.package.name,
                 f"{scope.package} is a shipped package",
-                f"Give this package another name. To build on the shipped one, write `include {scope.package}`.",
+                f"Rename this one. To build on the shipped one, write `include {scope.package}`.",
             )
         self.scopes[scope.package] = scope
         self._open.append(scope.package)
@@ -108,9 +108,11 @@ class Linker:
         if scope.package == f"{other.package}_test":
             self._merge(scope, other, declaration.package, everything=True)
             scope.tested = other
+            scope.packages.pop(other.package.rpartition(".")[2], None)
         if declaration.names is None:
             alias = other.package.rpartition(".")[2]
-            if scope.packages.setdefault(alias, other) is not other:
+            # A test names what it tests directly, so the alias may stay with that package's own import.
+            if scope.packages.setdefault(alias, other) is not other and other is not scope.tested:
                 self._problems.add(
                     "repeated-name",
                     declaration.package,

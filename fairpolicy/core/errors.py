@@ -15,6 +15,14 @@ class UsageError(FairpolicyError):
     """An argument names nothing or cannot be read. Exit code 2."""
 
 
+class NotSupplied(UsageError):
+    """The policy needs an input or a parameter that was not given."""
+
+    def __init__(self, names: Iterable[str], message: str) -> None:
+        self.names = tuple(names)
+        super().__init__(message)
+
+
 class PolicyError(UsageError):
     """The policy does not compile. Exit code 2."""
 

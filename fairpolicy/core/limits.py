@@ -19,6 +19,7 @@ SPREADSHEET_CELLS = 10_000_000
 
 GROUPS = 50_000
 RULE_INSTANCES = 100_000
+TEST_ROWS = 1_000_000  # of a table that a test writes out
 LIST_ITEMS = 1_000_000
 NUMBER_DIGITS = 400  # of a number written in a policy, a parameter or a document
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from fairpolicy.check.policy import Policy
 from fairpolicy.core.columns import Finding, TableFacts
-from fairpolicy.core.errors import UsageError
+from fairpolicy.core.errors import NotSupplied, UsageError
 from fairpolicy.core.status import Status, worst
 from fairpolicy.core.text import plural
 from fairpolicy.core.values import DocumentDecimal, Fault, Unknown, Value
@@ -127,8 +127,8 @@ class EvidenceBook:
             return None
         path = None if supplied or evidence.path is None else self.evaluate(evidence.path, None)
         if path is None and not supplied and not any(self._policy.dependencies.evidence_read(evidence.path)):
-            raise UsageError(
-                f"the policy needs the {evidence.kind} {name}. Supply it with --input {name}=FILE."
+            raise NotSupplied(
+                [name], f"the policy needs the {evidence.kind} {name}. Supply it with --input {name}=FILE."
             )
         if not supplied and not isinstance(path, str):
             raise Fault(
@@ -138,7 +138,10 @@ class EvidenceBook:
             )
         declaration = Reader(self.evaluate).read(evidence, path, self._policy.schemas.get(name))
         if replacement := self._given.replaced.get(name):
-            wanted = declaration.wanted._replace(stand_in=self.evaluate(replacement, None))
+            table = declaration.wanted.table
+            # A test's table is comma-separated text, however the real file is saved.
+            table = table and table._replace(separator=None, encoding=None, sheet=None)
+            wanted = declaration.wanted._replace(table=table, stand_in=self.evaluate(replacement, None))
             return declaration._replace(wanted=wanted)
         return declaration
 

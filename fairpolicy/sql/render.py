@@ -58,7 +58,10 @@ class Source:
                 )
 
 
-def render(query: Query, tables: Mapping[str, LoadedTable], aligned: Aligned | None = None) -> str:
+def render(
+    query: Query, tables: Mapping[str, LoadedTable], aligned: Aligned | None = None, for_people: bool = False
+) -> str:
+    """`for_people` gives the groups in order, a count of no rows as 0, and each column a name."""
     scan, first = query.scan, query.aggregates[0]
     terms = [*scan.grouping, *(each for aggregate in query.aggregates for each in aggregate.terms)]
     source = Source(tables, scan.table, terms, query.needs_each_row, aligned)
@@ -72,8 +75,23 @@ def render(query: Query, tables: Mapping[str, LoadedTable], aligned: Aligned | N
     if first.function in ("median", "rank_sum"):
         return _ranked(first, source, keys, origin)
     rows = tables[scan.table].facts.rows
-    selected = ",\n       ".join([*keys, *(_aggregate(each, source, rows) for each in query.aggregates)])
-    return f"SELECT {selected}\n{origin}{_grouped(len(keys), bool(query.variants))}"
+    measures = [_aggregate(each, source, rows) for each in query.aggregates]
+    ending = _grouped(len(keys), for_people or bool(query.variants))
+    if for_people:
+        measures = [_named(each, sql, source) for each, sql in zip(query.aggregates, measures, strict=True)]
+        ending += ending.replace("GROUP", "ORDER")
+    selected = ",\n       ".join([*keys, *measures])
+    return f"SELECT {selected}\n{origin}{ending}"
+
+
+def _named(aggregate: Aggregate, sql: str, source: Source) -> str:
+    name = {"count": "rows", "witnesses": "first rows"}.get(aggregate.function, aggregate.function)
+    if aggregate.arguments and aggregate.function != "witnesses":
+        name += f" of {source.writer.sql(aggregate.arguments[0])}"
+    if aggregate.keep is not TRUE:
+        name += f" where {source.writer.sql(aggregate.keep)}"
+    value = f"coalesce({sql}, 0)" if aggregate.function in ("count", "sum") else sql
+    return f"{value} AS {identifier(name.replace(chr(34), '')[:60])}"
 
 
 def _grouped(keys: int, unlimited: bool = False) -> str:

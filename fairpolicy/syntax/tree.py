@@ -226,6 +226,10 @@ CLAUSES = (
 )  # fmt: skip
 
 
+EVIDENCE_KINDS = ("document", "table", "file")
+RULE_KINDS = ("invariant", "coverage", "threshold")
+
+
 class Clause(NamedTuple):
     span: Span
     keyword: str  # one of CLAUSES

@@ -1,0 +1,66 @@
+"""A policy's SQL as a script for plain DuckDB: its tables, then the queries behind each rule."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from fairpolicy.api.parameters import read_parameters
+from fairpolicy.api.request import Request
+from fairpolicy.api.run import Run, clock, running
+from fairpolicy.check.policy import Policy
+from fairpolicy.core.errors import EvidenceError
+from fairpolicy.core.status import Status
+from fairpolicy.decide.ports import Given
+from fairpolicy.decide.values import Used
+from fairpolicy.plan.queries import Aggregate, Key, Scan, fuse
+from fairpolicy.sql.render import render
+from fairpolicy.sql.standalone import standalone_sql
+from fairpolicy.syntax import tree
+
+
+class Section(NamedTuple):
+    declaration: tree.Evidence | tree.Rule | tree.Output
+    statements: list[str]
+    remark: str = ""
+
+
+def sql_sections(policy: Policy, request: Request) -> list[Section]:
+    """The policy is evaluated first: how a file is read, and what a rule asks next, depend on the data."""
+    given = Given(clock(request.now), read_parameters(policy, request))
+    with running(policy, request, given) as run:
+        unread = [
+            each
+            for each in run.decision.entries
+            if each.kind in tree.EVIDENCE_KINDS and each.status is Status.ERROR
+        ]
+        if unread:
+            lines = [f"  {each.name}: {each.reason}" for each in unread]
+            raise EvidenceError("\n".join(["the SQL depends on evidence that did not pass:", *lines]))
+        queries = list(_queries(policy, run))
+        return [*_tables(policy, run), *queries]
+
+
+def _tables(policy: Policy, run: Run) -> Iterator[Section]:
+    for name in run.evaluation.evidence.tables:
+        statements = standalone_sql(run.files.backend.tables[name], str(run.files.place_of(name)))
+        yield Section(policy.evidence[name], statements)
+
+
+def _queries(policy: Policy, run: Run) -> Iterator[Section]:
+    measures = run.decision.taker.measures
+    for name, rule in policy.rules.items():
+        skipped = [each for each in run.decision.judge.instances(name) if not each.lines]
+        remark = f"{skipped[0].status}: {skipped[0].reason}" if skipped else "It reads no rows."
+        statements = _rendered(run, measures.get(name, ()))
+        yield Section(rule, statements, remark if skipped or not statements else "")
+    for name, output in policy.outputs.items():
+        if statements := _rendered(run, measures.get(f"output {name}", ())):
+            yield Section(output, statements)
+
+
+def _rendered(run: Run, used: Iterable[Used]) -> list[str]:
+    demands: dict[Scan, dict[Aggregate, dict[Key | None, None]]] = {}
+    for scan, aggregate in used:
+        demands.setdefault(scan, {})[aggregate] = {None: None}
+    return [render(query, run.files.backend.tables, for_people=True) for query in fuse(demands)]

@@ -1,0 +1,113 @@
+"""The manual is run, page by page, in a scratch folder that holds a copy of examples/.
+
+- A block whose first line is the comment `# NAME.ext` is saved under that name.
+- A `fair` block must compile. A `fair-fragment` block is a part of a policy.
+- An `sh` block must succeed, except for a line that ends in `# exit N`.
+- A `text` block straight after an `sh` block shows lines that the page's commands printed.
+"""
+
+import itertools
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import CHECKOUT, cli, write
+
+PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").rglob("*.md"))]
+BLOCK = re.compile(r"^```([\w-]*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+CHANGES_WITH_EACH_RUN = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.]+Z?)?|\b[0-9a-f]{8,}\b|\d+\.\d+s\b")
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(CHECKOUT)))
+
+
+def saved(language, body):
+    first, _, rest = body.partition("\n")
+    named = re.fullmatch(r"# ([\w./-]+\.\w+)", first)
+    if not named or language == "sh":
+        return None
+    return named[1], rest if language in ("csv", "json", "text", "") else body
+
+
+def script(blocks):
+    lines = []
+    for language, body in blocks:
+        if file := saved(language, body):
+            name = shlex.quote(file[0])
+            lines.append(f'mkdir -p "$(dirname {name})"; printf %s {shlex.quote(file[1])} > {name}')
+        elif language == "sh":
+            for line in body.replace("\\\n", " ").splitlines():
+                expected = re.fullmatch(r"(.*?)\s+# exit (\d+)\b.*", line)
+                lines.append(
+                    f"code=0; {expected[1]} || code=$?; test $code = {expected[2]}" if expected else line
+                )
+    return "\n".join(["set -eo pipefail", "trap 'echo FAILED: $BASH_COMMAND' ERR", *lines])
+
+
+def steady(text):
+    return " ".join(CHANGES_WITH_EACH_RUN.sub("_", text).split())
+
+
+@each_page
+def test_commands_run_and_print_what_is_shown(page, tmp_path):
+    blocks = BLOCK.findall(page.read_text())
+    if not any(language == "sh" for language, _ in blocks):
+        pytest.skip("the page has no commands")
+    shutil.copytree(CHECKOUT / "examples", tmp_path / "examples")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+    run = subprocess.run(
+        ["bash", "-c", script(blocks)],
+        cwd=tmp_path,
+        env=inherited | {"PATH": path, "COLUMNS": "100"},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=240,
+    )
+    assert run.returncode == 0, run.stdout[-3000:]
+    printed = steady(run.stdout)
+    shown = [
+        part
+        for (before, _), (language, body) in itertools.pairwise(blocks)
+        if before == "sh" and language == "text" and not saved(language, body)
+        for line in body.splitlines()
+        for part in line.split("...")
+    ]
+    assert [line for line in shown if steady(line) not in printed] == [], run.stdout[-6000:]
+
+
+@each_page
+def test_policies_compile(page, tmp_path):
+    blocks = BLOCK.findall(page.read_text())
+    if not any(language == "fair" for language, _ in blocks):
+        pytest.skip("the page has no policies")
+    write(tmp_path, dict(filter(None, (saved(*block) for block in blocks if block[0] == "json"))))
+    by_package = {}
+    for language, body in blocks:
+        if language == "fair":
+            package = re.search(r"^package ([\w.]+)", body, re.MULTILINE)
+            assert package, body
+            name = by_package.setdefault(package[1], f"{len(by_package)}.fair")
+            run = cli("check", write(tmp_path, {name: body}) / name)
+            assert run.code == 0, run.text
+
+
+def test_links_lead_somewhere():
+    def anchors(page):
+        titles = re.findall(r"^#+ (.*)", BLOCK.sub("", page.read_text()), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+    broken = []
+    for page in [*PAGES, *(CHECKOUT / "examples").rglob("*.md")]:
+        prose = re.sub(r"`[^`\n]*`", "", BLOCK.sub("", page.read_text()))
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert broken == []
