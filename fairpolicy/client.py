@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 import json
+import logging
 import random
 import time
 import uuid
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from enum import Enum
 from http.client import HTTPException
+from numbers import Integral
 from typing import Any
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
-from urllib.request import HTTPRedirectHandler, Request, build_opener
+from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_opener
 
 __all__ = ["Client", "Decision", "RecordingError"]
 
 _TRANSIENT = (408, 429, 500, 502, 503, 504)
 _FIRST_PAUSE_SECONDS = 0.25
 _LONGEST_PAUSE_SECONDS = 5.0
+
+_log = logging.getLogger(__name__)
 
 
 class RecordingError(Exception):
@@ -74,7 +78,9 @@ class Client:
         self._headers = {"Authorization": f"Bearer {api_key}", "Content-Type": "application/json"}
         self._timeout = timeout
         self._retries = retries
-        self._opener = build_opener(_NoRedirect)
+        # A proxy would be handed the key, and its loopback is not this machine's.
+        direct = urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
+        self._opener = build_opener(_NoRedirect, ProxyHandler({} if direct else None))
 
     @contextmanager
     def witness(
@@ -82,13 +88,11 @@ class Client:
     ) -> Iterator[Decision]:
         """Record the block's action when it ends, or raise. Of `context`, only `declared` is sent."""
         declared = (context or {}).get("declared") or {}
+        labels = {name: label for name, value in declared.items() if (label := _label(value)) is not None}
         record = {
-            "agent_id": str(agent_id),
-            "client_ref": uuid.uuid4().hex if client_ref is None else str(client_ref),
-            # Anything but text, such as a data frame's NaN, is undisclosed.
-            "context": {
-                "declared": {name: value for name, value in declared.items() if isinstance(value, str)}
-            },
+            "agent_id": _identifier("agent_id", agent_id),
+            "client_ref": uuid.uuid4().hex if client_ref is None else _identifier("client_ref", client_ref),
+            "context": {"declared": labels},
         }
         try:
             yield Decision(record)
@@ -118,11 +122,14 @@ class Client:
                 status, reason = None, str(error) or type(error).__name__
                 continue
             if status == 200 and _acknowledges(answer, len(batch)):
-                if answer.get("conflicts"):
-                    warnings.warn(
-                        f"the decisions at positions {answer['conflicts'][:10]} reuse a client_ref with "
-                        "other labels or another outcome; the first record stands",
-                        stacklevel=2,
+                if conflicts := answer.get("conflicts"):
+                    # Not `warnings`, which shows a repeated message only once.
+                    _log.warning(
+                        "%d of %d decisions not recorded: the client_ref was sent before with other labels "
+                        "or another outcome, and the first record stands. Positions: %s",
+                        len(conflicts),
+                        len(batch),
+                        conflicts[:10],
                     )
                 return answer
             reason = f"{status}: {answer.get('detail', 'the answer is not a receipt. Check the URL.')}"
@@ -143,6 +150,23 @@ class Client:
             return response.status, answer if isinstance(answer, dict) else {}
 
 
+def _identifier(name: str, value: object) -> str:
+    """As text, every NaN of a data frame would be one reference, and all but the first a duplicate."""
+    text = str(value) if isinstance(value, uuid.UUID) else _label(value)
+    if not text:
+        raise ValueError(f"{name} is empty, or is not text, an integer or a UUID.")
+    return text
+
+
+def _label(value: object) -> str | None:
+    """None for what names no group, such as a data frame's NaN."""
+    if isinstance(value, Enum):
+        value = value.value
+    if isinstance(value, float) and value.is_integer():  # codes, in a column that also has blanks
+        value = int(value)
+    return str(value) if isinstance(value, str | Integral) else None
+
+
 def _acknowledges(answer: Mapping[str, Any], sent: int) -> bool:
     recorded, duplicates = answer.get("recorded"), answer.get("duplicates")
     return isinstance(recorded, int) and isinstance(duplicates, int) and recorded + duplicates == sent
@@ -153,4 +177,8 @@ def _as_json(value: object) -> object:
         return value.isoformat()
     if isinstance(value, Mapping):
         return dict(value)
+    if isinstance(value, Enum):
+        return value.value
+    if isinstance(value, uuid.UUID):
+        return str(value)
     raise TypeError(f"a {type(value).__name__} cannot be sent as JSON")

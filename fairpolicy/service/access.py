@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from typing import Annotated, Any
 
 from fastapi import Depends, Request
@@ -39,7 +40,7 @@ def key_with(scope: str) -> Any:
     return Depends(check)
 
 
-def _governor(service: Service, header: _JwtHeader) -> Identity:
+async def _governor(service: Service, header: _JwtHeader) -> Identity:
     if service.verifier is None:
         raise Refusal(
             403,
@@ -48,7 +49,8 @@ def _governor(service: Service, header: _JwtHeader) -> Identity:
         )
     if header is None:
         raise Refusal(401, "Send the OIDC issuer's token as `Authorization: Bearer JWT`.")
-    return service.verifier.identity(header.credentials)
+    # Not on the routes' own threads: callers who wait for a slow issuer must not use them all up.
+    return await asyncio.to_thread(service.verifier.identity, header.credentials)
 
 
 Governor = Annotated[Identity, Depends(_governor)]

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from fairpolicy.core.errors import FairpolicyError
+from fairpolicy.core.limits import REQUEST_BYTES
 from fairpolicy.core.version import __version__
 from fairpolicy.service import openapi
 from fairpolicy.service.monitoring import Monitor
@@ -21,6 +24,7 @@ from fairpolicy.service.state import State
 
 log = logging.getLogger(__name__)
 
+_DISCARD_SECONDS = 10
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "5"}}
 
 
@@ -49,7 +53,7 @@ def application(state: State) -> FastAPI:
     return app
 
 
-async def _refuse(_: Request, error: Exception) -> JSONResponse:
+async def _refuse(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, Refusal):
         refusal = error
     elif isinstance(error, RequestValidationError):
@@ -61,5 +65,19 @@ async def _refuse(_: Request, error: Exception) -> JSONResponse:
     else:
         log.error("%s", error)
         refusal = Refusal(503, "The service cannot do this now, and stored nothing. Its log says why.")
+    if refusal.status in (401, 403):
+        await _discard_body(request)
     headers = getattr(error, "headers", None) or _HEADERS.get(refusal.status)
     return JSONResponse({"detail": refusal.message, "field": refusal.field}, refusal.status, headers)
+
+
+async def _discard_body(request: Request) -> None:
+    """A caller who is still sending a large batch would see a broken connection, and not the reason."""
+    if "expect" in request.headers:  # this one waits to be asked for it
+        return
+    size = 0
+    with suppress(ClientDisconnect, TimeoutError):
+        async with asyncio.timeout(_DISCARD_SECONDS):
+            async for chunk in request.stream():
+                if (size := size + len(chunk)) > REQUEST_BYTES:
+                    return

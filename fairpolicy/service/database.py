@@ -14,6 +14,7 @@ from fairpolicy.service.migrations import migrate, stored_version
 DEFAULT_FOLDER = Path("fairpolicy-data")
 FILE_NAME = "service.db"
 _BUSY_SECONDS = 30
+_READER_SECONDS = 3
 _WRITER_SETTINGS = (
     "journal_mode = WAL",
     "synchronous = FULL",  # a commit is on the disk before it is acknowledged
@@ -66,6 +67,16 @@ class Database:
         with self._explained(), closing(self._connect("ro")) as connection:
             connection.execute("BEGIN")
             yield connection
+
+    def empty_log(self) -> bool:
+        """Drop the write-ahead log's copies of old pages. False if a reader still needs them."""
+        with self._lock, self._explained():
+            # Writers wait while this does, so it gives up on a reader soon.
+            self._writer.execute(f"PRAGMA busy_timeout = {_READER_SECONDS * 1000}")
+            try:
+                return not self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+            finally:
+                self._writer.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
 
     def _connect(self, mode: str = "rw") -> sqlite3.Connection:
         return sqlite3.connect(

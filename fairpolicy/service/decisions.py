@@ -14,9 +14,8 @@ from typing import NamedTuple
 from fairpolicy.service import counts
 from fairpolicy.service.database import Database
 
-Labels = tuple[
-    tuple[str, str], ...
-]  # attribute and group, in attribute order; an undisclosed one is left out
+# Attribute and group, in attribute order. An undisclosed one is left out.
+Labels = tuple[tuple[str, str], ...]
 Tally = Counter[tuple[Labels, bool]]  # how many were approved, or not, under each set of labels
 _Row = tuple[bytes, int, int]  # reference hash, time and cohort
 

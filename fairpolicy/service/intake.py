@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import hashlib
+import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-
-import msgspec
+from contextlib import suppress
 
 from fairpolicy.core.errors import UsageError
 from fairpolicy.core.text import fold, listed, quoted
@@ -18,6 +18,7 @@ APPROVALS = ("approve", "approved")
 DENIALS = ("deny", "denied", "decline", "declined", "reject", "rejected")
 _HASH_BYTES = 16
 _LONGEST_DECLARATION = 64 * 1024
+_PAIRS = json.JSONDecoder(object_pairs_hook=tuple)
 
 
 def outcome_words(approvals: Iterable[str] = (), denials: Iterable[str] = ()) -> dict[str, bool]:
@@ -90,19 +91,24 @@ class Intake:
     def _labels(self, declared: bytes, field: str) -> Labels:
         if len(declared) > _LONGEST_DECLARATION:
             raise Refusal(413, f"{field}: A declaration is at most {_LONGEST_DECLARATION:,} bytes.", field)
-        try:
-            values = msgspec.json.decode(declared, type=dict[str, object] | None) or {}
-        except (msgspec.DecodeError, UnicodeError, RecursionError):
-            raise Refusal(
-                422, f"{field}: Expected an object of attributes and groups, in UTF-8.", field
-            ) from None
         labels: dict[str, str | None] = {}
-        for name, value in values.items():
+        for name, value in _pairs(declared, field):
             if (known := self._groups.get(fold(name))) is None:
                 continue
             attribute, groups = known
             # A list may hold codes, such as "1" or "true", that JSON writes without quotes.
+            if isinstance(value, float) and value.is_integer():
+                value = int(value)
             group = groups.get(fold(str(value))) if isinstance(value, str | int) else None
             if labels.setdefault(attribute, group) != group:
                 raise Refusal(422, f"{field}: {quoted(attribute)} is declared twice.", f"{field}.{attribute}")
         return tuple(sorted((attribute, group) for attribute, group in labels.items() if group is not None))
+
+
+def _pairs(declared: bytes, field: str) -> tuple[tuple[str, object], ...]:
+    """A declaration's entries. A dictionary would keep only the last of a repeated attribute."""
+    with suppress(ValueError, RecursionError):
+        pairs = _PAIRS.decode(declared.decode())
+        if isinstance(pairs, tuple | None):
+            return pairs or ()
+    raise Refusal(422, f"{field}: Expected an object of attributes and groups, in UTF-8.", field)

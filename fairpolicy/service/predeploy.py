@@ -46,7 +46,8 @@ def public_key(pem: bytes) -> bytes:
 def files(screener: Screener, tally: Tally, about: Mapping[str, object], pem: bytes) -> dict[str, bytes]:
     """All are made now, so that neither a later policy nor a later release changes what a run cites."""
     key = parse_private_key(pem, "the signing key")
-    with screener.evaluated(tally) as evaluation:
+    # The table bears the run's id, so the result, its report and its pack all say which run they are of.
+    with screener.evaluated(tally, f"{about['id']}.csv") as evaluation:
         result = to_bytes(evaluation.result)
         signature = sign(result, key)
         pack = _pack(screener, evaluation, result, signature)

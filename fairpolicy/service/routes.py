@@ -91,7 +91,7 @@ async def declared_screen(
     start, end = wire.time_in("since", since), wire.time_in("until", until)
     if start and end and end <= start:
         raise Refusal(422, "until: It must be later than `since`.", "until")
-    window = [moment and clock.stored(moment) for moment in (start, end)]
+    window = [clock.stored(moment) if moment else None for moment in (start, end)]
     tally = await run_in_threadpool(decisions.tally, service.database, agent_id, *window)
     answer = await service.workers.run(service.screener.live, tally)
     service.metrics.screens.labels("live", answer["outcome"]).inc()

@@ -45,11 +45,11 @@ class Screener(NamedTuple):
             return answer(evaluation.result, tally)
 
     @contextmanager
-    def evaluated(self, tally: Tally) -> Iterator[Evaluation]:
+    def evaluated(self, tally: Tally, file_name: str = "decisions.csv") -> Iterator[Evaluation]:
         """The evaluation, while the table that it read is still there."""
         table = self.layout.spec.name
         with TemporaryDirectory(prefix="fairpolicy-screen-") as scratch:
-            folder, path = Path(scratch), Path(scratch, "decisions.csv")
+            folder, path = Path(scratch), Path(scratch, file_name)
             policy = self._policy(folder / POLICY_FOLDER)
             self.layout.write(path, tally)
             request = Request(

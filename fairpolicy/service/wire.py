@@ -129,11 +129,11 @@ def decode(body: bytes | bytearray, shape: type[T] | Any) -> T:
     except msgspec.ValidationError as error:
         raise _named(str(error)) from None
     except msgspec.DecodeError as error:
-        raise Refusal(400, f"The body is not one JSON value. {error}.", "body") from None
+        raise Refusal(400, f"body: {error}. Send one JSON value, with a batch as an array.", "body") from None
     except UnicodeError:
-        raise Refusal(400, "The body is not UTF-8.", "body") from None
+        raise Refusal(400, "body: It is not UTF-8.", "body") from None
     except RecursionError:
-        raise Refusal(400, "The body is nested too deeply.", "body") from None
+        raise Refusal(400, "body: It is nested too deeply.", "body") from None
     return found
 
 

@@ -3,7 +3,9 @@ import subprocess
 import sys
 import threading
 from contextlib import contextmanager
+from enum import Enum
 
+import numpy
 import pytest
 
 from fairpolicy import client as client_module
@@ -36,7 +38,7 @@ def approve(client, agent="loans", **options):
         witnessed.action(decision="approve")
 
 
-def test_a_witnessed_decision_counts_once(server, agent):
+def test_a_witnessed_decision_counts_once(server, agent, caplog):
     client = Client(server.url, server.key)
     for _ in range(2):
         approve(
@@ -47,10 +49,40 @@ def test_a_witnessed_decision_counts_once(server, agent):
         )
     suppressed = server.screen(agent_id=agent)["attributes"]["gender"]["suppressed"]
     assert {each["group"]: each["decisions"] for each in suppressed}["female"] == 1
-    with pytest.warns(UserWarning, match="first record stands"):
+    for _ in range(2):
         client.record([decision(agent, "APP-1", approved=False)])
+    assert caplog.text.count("1 of 1 decisions not recorded") == 2
     with pytest.raises(RecordingError, match=r"422: \[0\].client_ref"):
-        approve(client, agent, client_ref="")
+        approve(client, agent, client_ref="a" * 501)
+
+
+def test_a_large_batch_hears_why_it_was_refused(server):
+    batch = [decision("loans", 1) | {"context": {"padding": "x" * 20_000_000}}]
+    with pytest.raises(RecordingError, match="401: This is not one of"):
+        Client(server.url, "wrong").record(batch)
+
+
+def test_codes_and_enums_are_declared_values():
+    gender = Enum("Gender", {"F": "female"}).F
+    with scripted(RECEIPT) as (client, bodies):
+        approve(client, context={"declared": {"a": gender, "b": numpy.int64(2), "c": 3.0, "d": True}})
+    assert bodies[0][0]["context"]["declared"] == {"a": "female", "b": "2", "c": "3", "d": "True"}
+
+
+@pytest.mark.parametrize("client_ref", ["", float("nan"), object()])
+def test_a_missing_reference_is_refused_before_the_block(client_ref):
+    with scripted(RECEIPT) as (client, bodies), pytest.raises(ValueError, match="client_ref"):
+        approve(client, client_ref=client_ref)
+    assert bodies == []
+
+
+def test_a_key_for_this_machine_goes_to_no_proxy(monkeypatch):
+    with answering(lambda _: (403, b"{}")) as proxy:
+        monkeypatch.setenv("http_proxy", proxy)
+        monkeypatch.setenv("no_proxy", "")
+        with scripted(RECEIPT) as (client, bodies):
+            approve(client)
+    assert len(bodies) == 1
 
 
 def test_only_what_was_declared_leaves_the_process():

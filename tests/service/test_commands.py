@@ -43,6 +43,20 @@ def test_purge_deletes_by_age(database):
     assert decisions.tally(database, since=ages[1]).total() == decisions.tally(database).total() == 2
 
 
+def test_a_purge_beside_the_service_leaves_no_trace_or_says_so(database, monkeypatch):
+    monkeypatch.setattr("fairpolicy.service.database._READER_SECONDS", 0)
+    cohort = Cohort("a", (("gender", "female"),), True)
+    decisions.record(database, Batch([b"a-reference-hash"], [0], [0], [cohort]))
+    purge = "service", "purge", "--older-than=1d", "--data", database.folder
+    with database.reading() as backup:
+        backup.execute("SELECT * FROM decisions").fetchall()
+        run = cli(*purge)
+    assert run.code == 4 and "Purged 1 decision" in run.out and "not yet overwritten" in run.err
+    assert cli(*purge).code == 0
+    on_disk = b"".join(path.read_bytes() for path in database.folder.iterdir())
+    assert b"female" not in on_disk and b"a-reference-hash" not in on_disk
+
+
 def test_a_misspelt_folder_is_not_created(tmp_path):
     run = cli("service", "purge", "--older-than=1d", "--data", tmp_path / "typo")
     assert run.code == 2 and "--data" in run.err

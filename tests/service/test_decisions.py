@@ -83,11 +83,3 @@ def test_a_failed_write_stores_nothing(database):
         record(database, [(number, NOON, 1) for number in range(1, 5000)])
     assert decisions.tally(database).total() == 1
     assert record(database, [(1, NOON, 1)]).recorded == 1
-
-
-def test_a_purge_leaves_no_trace_in_the_file(database):
-    record(database, [("a-reference-hash", NOON, 2)])
-    assert decisions.purge(database, NOON + 1) == 1
-    database.close()
-    assert b"female" not in database.path.read_bytes()
-    assert b"a-reference-hash" not in database.path.read_bytes()

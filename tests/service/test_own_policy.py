@@ -1,12 +1,14 @@
+import json
 from collections import Counter
 
 import pytest
 
 from fairpolicy.core.errors import UsageError
+from fairpolicy.service import predeploy
 from fairpolicy.service.intake import outcome_words
 from fairpolicy.service.screening import screener_for
 from tests.service.harness import RUNS, Server, decisions_of, new_run, people
-from tests.support import write
+from tests.support import cli, write
 
 POLICY = """package own.regions
 
@@ -75,6 +77,24 @@ def test_a_failing_rule_beside_a_clean_screen_raises_the_flag(tmp_path):
     answer = own.live(Counter({((("gender", g),), a): 50 for g in ("female", "male") for a in (True, False)}))
     assert own.layout.size == "count"
     assert (answer["attributes"]["gender"]["flag"], answer["flag"]) == (False, True)
+
+
+def test_a_run_of_a_policy_with_other_files_replays(tmp_path):
+    plan = 'import own.limits { widest }\n\ndocument plan from "plan.json" {\n schema "plan.v1.json"\n}'
+    policy = POLICY.format(parameters=plan, more="repeat people").replace("10%", "widest(plan.gap)")
+    schema = {"type": "object", "required": ["gap"], "properties": {"gap": {"type": "number"}}}
+    files = {
+        "own.fair": policy,
+        "limits.fair": "package own.limits\n\nwidest(planned: number) := planned + 5%\n",
+        "plan.v1.json": json.dumps(schema),
+        "plan.json": '{"gap": 0.75}',
+    }
+    own = screener_for(str(write(tmp_path / "policy", files) / "own.fair"), {}, outcome_words())
+    own.live(TALLY)  # so the run below uses a policy compiled in a folder that is gone
+    made = predeploy.files(own, TALLY, {"id": "run_1"}, predeploy.signing_key(tmp_path, None))
+    (tmp_path / "pack.zip").write_bytes(made["pack.zip"])
+    replayed = cli("replay", "pack.zip", "--key=signing.pub", cwd=tmp_path)
+    assert (replayed.code, json.loads(made["run.json"])["outcome"]) == (0, "PASS"), replayed.text
 
 
 def test_a_server_keeps_the_policy_that_it_started_with(tmp_path, issuer):

@@ -9,6 +9,7 @@ import pytest
 from fairpolicy.core.limits import BATCH_ROWS, REQUEST_BYTES
 from fairpolicy.service import decisions
 from fairpolicy.service.database import Database
+from fairpolicy.service.intake import Intake, outcome_words
 from tests.service.harness import DECISIONS, Server, decision
 
 
@@ -77,7 +78,7 @@ def test_a_bad_decision_is_named_and_its_batch_is_not_stored(server, agent, chan
     [
         b"",
         b"{",
-        b"{}{}",
+        b'{"agent_id": "a", "client_ref": "1", "decision": "deny"}\n' * 2,
         b"7",
         b'{"agent_id": "\xff"}',
         b'{"agent_id": "\\ud800"}',
@@ -88,6 +89,19 @@ def test_a_bad_decision_is_named_and_its_batch_is_not_stored(server, agent, chan
 def test_a_body_that_cannot_be_read(server, body):
     response = server.record(body)
     assert response.status_code in (400, 422) and response.json()["field"] == "body"
+
+
+def test_an_attribute_with_two_values_is_refused(server, agent):
+    body = json.dumps(decision(agent, 1, gender="male", again="female")).replace("again", "gender")
+    assert server.record(body.encode()).json()["field"] == "context.declared.gender"
+
+
+def test_codes_match_their_list_however_json_writes_them():
+    intake = Intake({"band": ["1", "true"]}, outcome_words(), bytes(32))
+    sent = [decision("a", number, band=code) for number, code in enumerate(["1", 1, 1.0, True, 1.5])]
+    batch = intake.batch(json.dumps(sent).encode())
+    labels = [dict(batch.cohorts[member].labels).get("band") for member in batch.members]
+    assert labels == ["1", "1", "1", "true", None]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

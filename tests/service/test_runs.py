@@ -62,6 +62,7 @@ def test_the_pack_replays(fetched):
 def test_the_report_is_that_of_the_result(server, run, fetched):
     report = server.get(run["files"]["report.html"])
     assert report.headers["Content-Type"].startswith("text/html")
+    assert run["id"] in report.text
     assert report.text == cli("show", "result.json", "--format=html", cwd=fetched).out
 
 

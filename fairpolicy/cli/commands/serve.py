@@ -12,7 +12,7 @@ import argparse
 from contextlib import suppress
 
 from fairpolicy.cli.commands.service import add_data_option
-from fairpolicy.cli.options import _pair, request_from
+from fairpolicy.cli.options import add_set_option, request_from
 from fairpolicy.core.errors import UsageError
 from fairpolicy.core.text import listed
 
@@ -22,7 +22,7 @@ _ISSUER_OPTIONS = ("issuer", "audience", "jwks", "role")
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("policy", nargs="?", default="screen.declared", metavar="POLICY", help="default: screen.declared")
-    add("--set", action="append", default=[], type=_pair, metavar="NAME=VALUE", help="set one of the policy's parameters")
+    add_set_option(parser)
     add_data_option(parser)
     add("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
     add("--port", type=int, default=8080, metavar="N", help="0 takes a free one (default: 8080)")

@@ -1,9 +1,10 @@
 """Manage the decision service's API keys and stored decisions. The service may be running.
 
-fairpolicy service create-key --scope record --label "loan agent"
-fairpolicy service list-keys
-fairpolicy service revoke-key 3f9c0a7d51e2
-fairpolicy service purge --older-than 365d
+Examples:
+  fairpolicy service create-key --scope record --label "loan agent"
+  fairpolicy service list-keys
+  fairpolicy service revoke-key 3f9c0a7d51e2
+  fairpolicy service purge --older-than 365d
 """
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+from fairpolicy.core.errors import ResourceError
 from fairpolicy.core.notation import read_duration
 from fairpolicy.core.text import plural, printable
 from fairpolicy.service import api_keys, clock, decisions
@@ -104,6 +106,10 @@ def _revoke_key(database: Database, options: argparse.Namespace) -> None:
 
 def _purge(database: Database, options: argparse.Namespace) -> None:
     before = clock.now() - options.older_than
-    print(
-        f"Purged {plural(decisions.purge(database, before), 'decision')} made before {clock.shown(before)}."
-    )
+    purged = decisions.purge(database, before)
+    print(f"Purged {plural(purged, 'decision')} made before {clock.shown(before)}.")
+    if not database.empty_log():
+        raise ResourceError(
+            f"{database.path} is being read, perhaps by a backup, so purged decisions are not yet "
+            "overwritten on the disk. Run this again afterwards."
+        )
