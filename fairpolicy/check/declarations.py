@@ -237,7 +237,7 @@ class Declarations:
             subject = self._references.get(id(written.arguments[0])) if written.arguments else None
             mockable = isinstance(target, Signature) and target.name in ("sha256", "path", "signer")
             if not (mockable and isinstance(subject, tree.Evidence)):
-                remedy = "`with` takes a parameter, a value, evidence, now, or the sha256, path or signer of evidence."
+                remedy = "The only calls that `with` takes are the sha256, path and signer of evidence."
                 self._problems.add("test", written, "a test cannot replace this call", remedy)
         elif isinstance(target, tree.Evidence):
             wanted = ANY if target.kind == "document" else TEXT

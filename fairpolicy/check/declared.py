@@ -151,8 +151,8 @@ class DeclaredTypes:
             wanted = value_type(declared.type, self._problems) if declared.type else ANY
             actual = arguments[position]
             if not fits(actual, wanted):
-                message = f"{name} needs {wanted.described} for {declared.name.text}, and this is {actual.described}"
-                self.checker.mismatch(written, message, usage)
+                needs = f"{name} needs {wanted.described} for {declared.name.text}"
+                self.checker.mismatch(written, f"{needs}, and this is {actual.described}", usage)
                 return False
             self.checker.check_choices(wanted, actual)
             if actual.open or actual.kind == "null":

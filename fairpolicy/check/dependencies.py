@@ -39,14 +39,14 @@ class Dependencies:
                     seen.add(id(read.target))
                     stack += self.direct(read.target)
 
-    def check_cycles(self, declarations: list[tree.Declaration]) -> bool:
-        """True when there are none."""
+    def check_cycles(self, declarations: list[tree.Declaration]) -> set[int]:
+        """The ids of the declarations that are in a cycle, or read one."""
         nodes: list[object] = list(declarations)
         for evidence in declarations:
             if isinstance(evidence, tree.Evidence):
                 nodes += [column for column in evidence.columns if isinstance(column, tree.DerivedColumn)]
         edges = {id(node): {id(read.target): read for read in self.direct(node)} for node in nodes}
-        acyclic = True
+        tangled = set[int]()
         while True:
             try:
                 TopologicalSorter(edges).prepare()
@@ -60,9 +60,12 @@ class Dependencies:
                     f"{names[0]} depends on itself: {' -> '.join(names)}",
                     "Nothing may refer to itself, directly or through others. Break the circle.",
                 )
-                acyclic = False
+                tangled.update(circle)
             else:
-                return acyclic
+                for node in TopologicalSorter(edges).static_order() if tangled else ():
+                    if not tangled.isdisjoint(edges.get(node, ())):
+                        tangled.add(node)
+                return tangled
 
     def check_reads(self, declaration: tree.Declaration) -> None:
         if isinstance(declaration, tree.Rule | tree.Output | tree.Evidence):

@@ -32,6 +32,7 @@ class Policy(NamedTuple):
     types: DeclaredTypes
     schemas: Mapping[str, Any]  # by document
     files: tuple[File, ...]
+    whole: bool  # False where a line or a package could not be read
 
     @property
     def package(self) -> str:
@@ -116,11 +117,11 @@ def analyse(
     schemas: dict[str, Any] = {}
     files = [File(s.name, s.data, s.shipped, s.path) for s in (each.module.source for each in scopes)]
     types = DeclaredTypes(resolver.references, schemas, later)
-    policy = Policy(scope, scopes, resolver.references, dependencies, types, schemas, ())
+    policy = Policy(scope, scopes, resolver.references, dependencies, types, schemas, (), linker.whole)
     for evidence in policy.evidence.values():
         _read_schemas(evidence, library, read_schema, schemas, files, later)
-    if dependencies.check_cycles([each for linked in scopes for each in linked.module.declarations]):
-        _check_declarations(policy, later)
+    tangled = dependencies.check_cycles([each for linked in scopes for each in linked.module.declarations])
+    _check_declarations(policy, tangled, later)
     if linker.whole:
         _check_has_rules(policy, as_library, later)
     problems.extend(
@@ -153,7 +154,7 @@ def _read_schemas(
             problems.add("schema", clause, str(error), "Mend the schema.")
 
 
-def _check_declarations(policy: Policy, problems: Problems) -> None:
+def _check_declarations(policy: Policy, tangled: set[int], problems: Problems) -> None:
     checks = Declarations(policy.references, policy.types, problems)
     for scope in policy.scopes:
         held = scope in policy.scope.members
@@ -161,6 +162,9 @@ def _check_declarations(policy: Policy, problems: Problems) -> None:
         if scope.module.source.shipped and not held:
             continue
         for declaration in filter(None, (scope.module.package, *scope.module.declarations)):
+            # What rests on a cycle has no type. A test can read any output without naming it.
+            if id(declaration) in tangled or (tangled and isinstance(declaration, tree.Test)):
+                continue
             try:
                 checks.check(declaration, scope)
             except RecursionError:
