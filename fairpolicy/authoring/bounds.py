@@ -29,9 +29,11 @@ ANYTHING, SHARE, NOT_NEGATIVE = Range(), Range(ZERO, ONE), Range(ZERO)
 
 
 class Bounds:
-    """Parameters are taken at their defaults."""
+    """Parameters are taken at their defaults. `weights` assumes that a column summed above and below a
+    division is not negative, which is good enough for a warning, and not for a proof."""
 
-    def __init__(self) -> None:
+    def __init__(self, weights: bool = False) -> None:
+        self._totals = ("count()", "sum()") if weights else ("count()",)
         self._known: dict[Term, Range] = {}
         self._truths: dict[Term, bool | None] = {}
 
@@ -81,7 +83,7 @@ class Bounds:
         """Whether the quotient is a rate: some of the rows over all of them, or `a / (a + b)`."""
         if bottom.operator == "+" and top in bottom.parts:
             return all(self.of(part).low >= 0 for part in bottom.parts)
-        if top.operator != bottom.operator or top.operator not in ("count()", "sum()"):
+        if top.operator != bottom.operator or top.operator not in self._totals:
             return False
         some, every = top.parts[0], bottom.parts[0]
         if top.operator == "sum()" and not (

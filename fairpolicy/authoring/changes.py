@@ -56,7 +56,9 @@ class Comparison:
         terms = Terms()
         self.make = terms.make
         self.old, self.new = Expander(old, terms), Expander(new, terms)
-        self.direction = Direction()
+        settable = new.parameters.keys() - new.fixed.keys()
+        self.direction = Direction(settable)
+        self.cautious_direction = Direction(settable, same_unknowns=True)
         self.changes: list[Change] = []
 
     def add(

@@ -1,4 +1,4 @@
-"""Every error in a policy, or if it has none, every warning."""
+"""Every error and warning in a policy."""
 
 from __future__ import annotations
 
@@ -25,7 +25,8 @@ def check(name: str | Path, unsaved: Mapping[Path, str] | None = None) -> Checke
         policy, errors = analyse_policy(name, unsaved=unsaved)
     except PolicyError as error:
         return Checked(None, list(error.diagnostics))
-    return Checked(policy, errors or lint(policy))
+    found = [*errors, *lint(policy, errors)]
+    return Checked(policy, sorted(found, key=lambda each: (each.span.source.name, each.span.start)))
 
 
 def plain(diagnostic: Diagnostic) -> dict[str, Any]:

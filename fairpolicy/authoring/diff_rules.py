@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from fairpolicy.authoring.changes import Comparison, effect_of, matched, one_line
-from fairpolicy.authoring.direction import Move, growth, ordered
+from fairpolicy.authoring.direction import Move, ordered
 from fairpolicy.authoring.terms import Bound, Expander, Term
 from fairpolicy.syntax import tree
 
@@ -69,7 +69,12 @@ def compare_rules(c: Comparison) -> None:
             c.add("loosened", f"{old.kind} {name}", "the rule was removed", old, None)
     for name, new in added.items():
         c.add("tightened", f"{new.kind} {name}", "the rule was added", None, new)
-    if added and all(rule.when is not None for rule in before.values()):
+    widened = any(
+        c.direction.of(c.old.when(old.when), c.new.when(after[name].when)) is Move.UP
+        for name, old in before.items()
+        if name in after
+    )
+    if (added or widened) and all(rule.when is not None for rule in before.values()):
         message = (
             "if none of the old rules applies, the old policy gave INSUFFICIENT_DATA and this one may pass"
         )
@@ -95,8 +100,8 @@ def _compare_rule(c: Comparison, old: tree.Rule, new: tree.Rule) -> None:
         c.add("changed", subject, "its `for` changed, and with it every line", old, new)
         return
     for was, now, one, other in zip(old.binders, new.binders, before.binders, after.binders, strict=True):
-        move = growth(one.parts[0], other.parts[0])
-        if one.parts[1] is not other.parts[1] or (move is Move.UP and _may_be_empty(before)):
+        move = c.direction.growth(one.parts[0], other.parts[0])
+        if one.parts[1] is not other.parts[1] or (move is Move.UP and _lack_blocks(c, old, was, one)):
             move = Move.UNKNOWN
         if move is not Move.NONE:
             how = {Move.UP: "covers more", Move.DOWN: "covers less"}.get(move, "changed")
@@ -114,7 +119,7 @@ def _compare_rule(c: Comparison, old: tree.Rule, new: tree.Rule) -> None:
         ("suppression", ("suppress",)),
     ):
         lines = ([line for line in each.lines if line.written.kind in kinds] for each in (before, after))
-        _compare_lines(c, subject, noun, *lines)
+        _compare_lines(c, new, noun, *lines)
     if before.shown - after.shown:
         # Working one out can block the rule, as when it reads evidence that failed.
         c.add(
@@ -128,21 +133,41 @@ def _compare_rule(c: Comparison, old: tree.Rule, new: tree.Rule) -> None:
         c.add("noted", subject, "its title or citation changed", old.name, new.name)
 
 
-def _may_be_empty(meaning: _Meaning) -> bool:
-    """Then the rule gave INSUFFICIENT_DATA, and a further instance may let it pass."""
-    filtered = any(binder.parts[1].operator != "constant" for binder in meaning.binders)
-    suppressing = any(line.written.kind == "suppress" for line in meaning.lines)
-    return len(meaning.binders) == 1 and (filtered or suppressing)
+def _lack_blocks(c: Comparison, rule: tree.Rule, binder: tree.Binder, term: Term) -> bool:
+    """Whether the old policy may have blocked for want of an instance, which a longer list would bring."""
+    suppressing = any(isinstance(line, tree.Condition) and line.kind == "suppress" for line in rule.lines)
+    if binder.condition is not None or (suppressing and binder is rule.binders[-1]):
+        return True
+    return any(
+        written.names[0].text == binder.names[0].text and theirs.parts[0] is not term.parts[0]
+        for other in c.old.policy.rules.values()
+        if any(name.text == rule.name.text for name in other.needs)
+        for written, theirs in zip(other.binders, c.old.binders(other.binders, Bound()), strict=True)
+    )
 
 
-def _compare_lines(c: Comparison, subject: str, noun: str, before: list[_Line], after: list[_Line]) -> None:
+def _line_move(c: Comparison, rule: tree.Rule, was: _Line, now: _Line) -> Move:
+    move = c.direction.of(was.holds, now.holds)
+    if move & Move.UP:
+        return move
+    if was.holds.hazards - now.holds.hazards:
+        return Move.UNKNOWN  # what could stop the rule is gone
+    waived = any(each.rule.text == rule.name.text for each in c.new.policy.declared(tree.Waiver))
+    # A waiver clears a false line and not an unknown one, so turning unknown into false lets more pass.
+    return c.cautious_direction.of(was.holds, now.holds) if waived else move
+
+
+def _compare_lines(
+    c: Comparison, rule: tree.Rule, noun: str, before: list[_Line], after: list[_Line]
+) -> None:
+    subject = f"{rule.kind} {rule.name.text}"
     if noun == "suppression":
         _compare_suppressions(c, subject, before, after)
         return
     for a, b in c.direction.paired([line.holds for line in before], [line.holds for line in after]):
         if a is not None and b is not None:
             was, now = before[a], after[b]
-            move = c.direction.of(was.holds, now.holds)
+            move = _line_move(c, rule, was, now)
             c.moved(move, subject, f"a {noun}", was.written, now.written)
             if _excuses(now) > _excuses(was):
                 c.add("loosened", subject, f"a {noun} is now below a `suppress`", was.written, now.written)

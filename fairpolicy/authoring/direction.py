@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from enum import Flag
 from typing import Any
 
@@ -45,22 +45,16 @@ def written_items(term: Term) -> tuple[Term, ...] | None:
     return term.parts if term.operator == "list" else None
 
 
-def growth(old: Term, new: Term) -> Move:
-    """UP if a written-out list gained items, and DOWN if it lost some."""
-    if old is new:
-        return Move.NONE
-    before, after = written_items(old), written_items(new)
-    if not before or not after or new.parameters - old.parameters:
-        return Move.UNKNOWN
-    return (Move.UP if set(after) - set(before) else Move.NONE) | (
-        Move.DOWN if set(before) - set(after) else Move.NONE
-    )
-
-
 class Direction:
-    """Parameters are taken at their defaults. Whatever is not shown to move one way is UNKNOWN."""
+    """Parameters are taken at their defaults. Whatever is not shown to move one way is UNKNOWN.
 
-    def __init__(self) -> None:
+    `settable` names the parameters that the new policy lets an operator set. With `same_unknowns`, a move
+    counts only if the two terms are unknown on the same data.
+    """
+
+    def __init__(self, settable: Set[str], same_unknowns: bool = False) -> None:
+        self._settable = settable
+        self._same_unknowns = same_unknowns
         self.bounds = Bounds()
         self._known: dict[tuple[Term, Term], Move] = {}
 
@@ -72,22 +66,23 @@ class Direction:
         return self._known[old, new]
 
     def _work_out(self, old: Term, new: Term) -> Move:
+        for move in (self._shift(old, new), self._shift(new, old).reversed):
+            if move is not Move.UNKNOWN:
+                return move
+        # A run that sets such a parameter would still be accepted, and no longer be held to it.
+        ignored = (old.parameters - new.parameters) & self._settable
         if old.operator == "parameter" and (new.operator != "parameter" or old.parts[:2] == new.parts[:2]):
-            return self.of(old.parts[2], new.parts[2] if new.operator == "parameter" else new)
+            default = new.parts[2] if new.operator == "parameter" else new
+            return Move.UNKNOWN if ignored else self.of(old.parts[2], default)
         before, after = self.bounds.of(old), self.bounds.of(new)
-        if (
-            before.exact
-            and after.exact
-            and not new.parameters
-            and _is_arithmetic(old)
-            and _is_arithmetic(new)
-        ):
+        written = old.is_arithmetic and new.is_arithmetic and before.exact and after.exact
+        if written and not new.parameters and not ignored:
             return ordered(before.low, after.low)
         for term, move in ((new, Move.UP), (old, Move.DOWN)):
-            if term.operator == "constant" and isinstance(term.parts[0], bool):
+            if term.operator == "constant" and isinstance(term.parts[0], bool) and not self._same_unknowns:
                 return move if term.parts[0] else move.reversed
         for operator in ("and", "or"):
-            if operator in (old.operator, new.operator):
+            if operator in (old.operator, new.operator) and not self._same_unknowns:
                 move = self._operands(old.operands(operator), new.operands(operator), operator)
                 if move is not Move.UNKNOWN:
                     return move
@@ -97,6 +92,25 @@ class Direction:
         if old.operator != new.operator or len(old.parts) != len(new.parts):
             return Move.UNKNOWN
         return self._alike(old.operator, old.parts, new.parts)
+
+    def _shift(self, base: Term, shifted: Term) -> Move:
+        """The move from `x` to `x + 1` or `x - 1`."""
+        if shifted.operator not in ("+", "-") or shifted.parts[0] is not base:
+            return Move.UNKNOWN
+        step = shifted.parts[1]
+        size = self.bounds.of(step)
+        if not step.is_arithmetic or step.parameters or not size.exact:
+            return Move.UNKNOWN
+        return ordered(0, size.low if shifted.operator == "+" else -size.low)
+
+    def growth(self, old: Term, new: Term) -> Move:
+        """UP if a written-out list gained items, and DOWN if it lost some."""
+        if old is new:
+            return Move.NONE
+        before, after = set(written_items(old) or ()), set(written_items(new) or ())
+        if not before or not after or old.parameters & self._settable != new.parameters:
+            return Move.UNKNOWN
+        return (Move.UP if after - before else Move.NONE) | (Move.DOWN if before - after else Move.NONE)
 
     def _comparison(self, old: Term, new: Term, strictness: Move) -> Move:
         move = self.of(old.parts[0], new.parts[0]).reversed | self.of(old.parts[1], new.parts[1])
@@ -108,6 +122,7 @@ class Direction:
                 and ends[0].exact
                 and ends[1].exact
                 and ends[0] != ends[1]
+                and not new.parts[limit].parameters
             ):
                 return move
         return move | strictness
@@ -125,11 +140,11 @@ class Direction:
                     return self.of(old[moved], new[moved])
         if operator == "if" and old[0] is new[0]:
             return together(map(self.of, old[1:], new[1:]))
-        if operator in ("every", "some") and old[1] is new[1]:
+        if operator in ("every", "some") and old[1] is new[1] and not self._same_unknowns:
             return self.of(old[0], new[0])
-        if operator == "in" and old[0] is new[0]:
-            return growth(old[1], new[1])
-        if operator == "get" and old[1] is new[1] and not new[0].parameters - old[0].parameters:
+        if operator == "in" and old[0] is new[0] and not self._same_unknowns:
+            return self.growth(old[1], new[1])
+        if operator == "get" and old[1] is new[1] and old[0].parameters & self._settable == new[0].parameters:
             before, after = values_read(*old), values_read(*new)
             if before and before.keys() == after.keys():
                 return together(self.of(before[key], after[key]) for key in before)
@@ -162,11 +177,3 @@ class Direction:
         if len(left) == len(right):
             return pairs + list(zip(left, right, strict=True))
         return pairs + [(a, None) for a in left] + [(None, b) for b in right]
-
-
-def _is_arithmetic(term: Term) -> bool:
-    """Whether it is made of written numbers alone. `0 * x` has one value too, but is unknown when x is."""
-    term = term.by_default
-    if term.operator in ("+", "-", "*", "/", "negative"):
-        return all(_is_arithmetic(part) for part in set(term.parts))
-    return term.operator in ("number", "duration")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from pathlib import Path
 
 from lsprotocol import types
@@ -36,7 +37,8 @@ class PolicyServer(LanguageServer):
 
     def refresh(self, changed: str) -> None:
         """Check every open file in the folder, since any of them may import the one that changed."""
-        documents = self.workspace.text_documents
+        # The workspace's own keys are unquoted, and the editor knows a file only by the URI it sent.
+        documents = {document.uri: document for document in self.workspace.text_documents.values()}
         unsaved = {_path(uri).resolve(): document.source for uri, document in documents.items()}
         for uri, document in documents.items():
             if _path(uri).parent != _path(changed).parent:
@@ -146,4 +148,6 @@ def serve() -> None:
     server.feature(types.TEXT_DOCUMENT_FORMATTING)(_format)
     server.feature(types.TEXT_DOCUMENT_HOVER)(_hover)
     server.feature(types.TEXT_DOCUMENT_DEFINITION)(_definition)
-    server.start_io()
+    # pygls closes the stream that it is given, and the command still flushes its own.
+    with open(sys.stdout.fileno(), "wb", closefd=False) as answers:
+        server.start_io(stdout=answers)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
 
@@ -15,15 +15,41 @@ from fairpolicy.core.source import Diagnostic, Span
 from fairpolicy.syntax import tree
 
 _VERIFYING = ("sha256", "signed_by", "schema")
+# A confidence interval, which normal_quantile is there for, widens as the rows get fewer.
+_MINDING_SIZE = ("at_least", "suppress", "normal_quantile")
 _NOUNS = {tree.Parameter: "parameter", tree.Definition: "value", tree.Function: "function"}
 
 
-def lint(policy: Policy) -> list[Diagnostic]:
-    """The warnings about the file that was named. The policy must have no errors."""
-    found = [*_unused(policy), *_unused_imports(policy), *_unused_locals(policy), *_unguarded(policy)]
+def lint(policy: Policy, errors: Sequence[Diagnostic]) -> list[Diagnostic]:
+    """The warnings about the file that was named, without those that may be the echo of an error."""
+    if not policy.whole or any(each.kind in ("cycle", "limit", "repeated-name") for each in errors):
+        return []
+    rules = [rule for rule in policy.rules.values() if not errors or _is_sound(policy, rule, errors)]
+    found = list(_unguarded(policy, rules))
     with suppress(TooIntricate, RecursionError):
-        found += _settled(policy)
-    return sorted(found, key=lambda each: each.span.start)
+        found += _settled(policy, rules)
+    # With an error about, what looks unused may be what the faulty line meant to name.
+    if not errors:
+        found += [*_unused(policy), *_unused_imports(policy), *_unused_locals(policy)]
+    return found
+
+
+def _is_sound(policy: Policy, rule: tree.Rule, errors: Sequence[Diagnostic]) -> bool:
+    parts = reached(policy, [*_with_needs(policy, rule), *policy.fixed.values()])
+    spans = [span for part in parts if isinstance(span := getattr(part, "span", None), Span)]
+    return not any(
+        span.source is error.span.source and span.start <= error.span.start <= span.end
+        for span in spans
+        for error in errors
+    )
+
+
+def _with_needs(policy: Policy, rule: tree.Rule) -> list[tree.Rule]:
+    """The rule and all that it needs, directly or not."""
+    names = [rule.name.text]
+    for name in names:
+        names += {other.text for other in policy.rules[name].needs if other.text in policy.rules} - set(names)
+    return [policy.rules[name] for name in names]
 
 
 def _warning(kind: str, span: Span, message: str, remedy: str) -> Diagnostic:
@@ -116,15 +142,14 @@ def _worth_showing(value: tree.Expression) -> bool:
     return isinstance(value, tree.Call | tree.Conditional | tree.Field | tree.Index | tree.Comprehension)
 
 
-def _own_rules(policy: Policy) -> list[tree.Rule]:
+def _is_own(policy: Policy, rule: tree.Rule) -> bool:
     # A test package's rules are fixtures, which may be trivial on purpose.
-    own = () if policy.scope.tested else policy.scope.module.declarations
-    return [each for each in own if isinstance(each, tree.Rule)]
+    return rule.span.source is policy.source and not policy.scope.tested
 
 
-def _unguarded(policy: Policy) -> Iterator[Diagnostic]:
-    for rule in _own_rules(policy):
-        if rule.kind != "threshold" or _guarded(policy, rule):
+def _unguarded(policy: Policy, rules: Iterable[tree.Rule]) -> Iterator[Diagnostic]:
+    for rule in rules:
+        if rule.kind != "threshold" or not _is_own(policy, rule) or _guarded(policy, rule):
             continue
         coverage = [name for name, other in policy.rules.items() if other.kind == "coverage"]
         remedy = (
@@ -142,21 +167,17 @@ def _guarded(policy: Policy, rule: tree.Rule) -> bool:
     read = reached(policy, [rule])
     if not any(isinstance(each, tree.Evidence) and each.kind == "table" for each in read):
         return True
-    if any(isinstance(each, Signature) and each.name in ("at_least", "suppress") for each in read):
+    if any(isinstance(each, Signature) and each.name in _MINDING_SIZE for each in read):
         return True
     if any(isinstance(line, tree.Condition) and line.kind == "suppress" for line in rule.lines):
         return True
-    needed = [name.text for name in rule.needs]
-    for name in needed:
-        needed += [other.text for other in policy.rules[name].needs if other.text not in needed]
-    return any(policy.rules[name].kind == "coverage" for name in needed)
+    return any(each.kind == "coverage" for each in _with_needs(policy, rule))
 
 
-def _settled(policy: Policy) -> Iterator[Diagnostic]:
-    expander, bounds = Expander(policy, Terms()), Bounds()
-    own = _own_rules(policy)
+def _settled(policy: Policy, rules: Iterable[tree.Rule]) -> Iterator[Diagnostic]:
+    expander, bounds = Expander(policy, Terms()), Bounds(weights=True)
     settings = {each.name.text: each for each in policy.fixed.values() if each.span.source is policy.source}
-    for rule in policy.rules.values():
+    for rule in rules:
         # An included rule is this file's concern only through a parameter that this file fixes.
         read = (
             [each.name.text for each in reached(policy, [rule]) if isinstance(each, tree.Parameter)]
@@ -164,7 +185,7 @@ def _settled(policy: Policy) -> Iterator[Diagnostic]:
             else []
         )
         fixed = [settings[name] for name in read if name in settings]
-        is_own = any(rule is each for each in own)
+        is_own = _is_own(policy, rule)
         if not is_own and not fixed:
             continue
         bound = Bound()

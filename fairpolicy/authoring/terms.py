@@ -10,6 +10,8 @@ from fairpolicy.check.policy import Policy
 from fairpolicy.syntax import tree
 
 _MOST_TERMS = 200_000
+_READING_TEXT = ("time()", "number()")
+_ARITHMETIC = ("+", "-", "*", "/", "negative", "parameter")
 _MIRRORED = {">": "<", ">=": "<="}
 
 
@@ -20,15 +22,23 @@ class TooIntricate(Exception):
 class Term:
     """An operator or built-in and its parts. Compare terms with `is`."""
 
-    __slots__ = ("operator", "parameters", "parts")
+    __slots__ = ("hazards", "is_arithmetic", "operator", "parameters", "parts")
 
     def __init__(self, operator: str, parts: tuple[Any, ...]) -> None:
         self.operator = operator
         self.parts = parts
-        inner = [part.parameters for part in parts if isinstance(part, Term)]
+        inner = [part for part in parts if isinstance(part, Term)]
         # The parameters in it that an operator can set.
-        self.parameters: frozenset[str] = frozenset(parts[:1] if operator == "parameter" else ()).union(
-            *inner
+        own = frozenset(parts[:1] if operator == "parameter" else ())
+        self.parameters: frozenset[str] = own.union(*(part.parameters for part in inner))
+        # What in it can give an ERROR, or block a rule, whatever the rest comes to.
+        stops = operator in ("evidence", "error()") or (
+            operator in _READING_TEXT and inner[0].operator != "constant"
+        )
+        self.hazards: frozenset[Term] = frozenset([self] * stops).union(*(part.hazards for part in inner))
+        # Made of written numbers alone. `0 * x` has one value too, but is unknown when x is.
+        self.is_arithmetic: bool = operator in ("number", "duration") or (
+            operator in _ARITHMETIC and all(part.is_arithmetic for part in inner)
         )
 
     def operands(self, operator: str) -> tuple[Term, ...]:
@@ -49,9 +59,8 @@ class Terms:
 
     def make(self, operator: str, *parts: object) -> Term:
         if operator in ("and", "or"):
-            parts = tuple(
-                inner for part in parts if isinstance(part, Term) for inner in part.operands(operator)
-            )
+            flat = (inner for part in parts if isinstance(part, Term) for inner in part.operands(operator))
+            parts = tuple(dict.fromkeys(flat))
             if len(parts) == 1 and isinstance(parts[0], Term):
                 return parts[0]
         key = (operator, *parts)
@@ -140,14 +149,22 @@ class Expander:
                 return self.make("each entry", *self.each((node.key, node.value), bound), *binders)
             case tree.Quantifier():
                 binders = self.binders([node.binder], bound)
-                tests = [
-                    term for line, term in self.lines(node.lines, bound) if isinstance(line, tree.Condition)
-                ]
-                return self.make(node.kind, self.make("and", *tests), *binders)
+                lines = self.lines(node.lines, bound)
+                test = self.make("and", *(term for line, term in lines if isinstance(line, tree.Condition)))
+                return self.make(node.kind, self.after([term for _, term in lines], test), *binders)
             case tree.Block():
-                self.lines(node.definitions, bound)
-                return self.term(node.value, bound)
+                lines = self.lines(node.definitions, bound)
+                return self.after([term for _, term in lines], self.term(node.value, bound))
         raise AssertionError(f"{node.span.place} was not checked")
+
+    def after(self, earlier: Iterable[Term], value: Term) -> Term:
+        """A local or an argument is worked out even if nothing reads it, so one that can stop is kept."""
+        kept = [
+            term
+            for term in earlier
+            if any(hazard.operator != "evidence" for hazard in term.hazards - value.hazards)
+        ]
+        return self.make("after", value, *kept) if kept else value
 
     def each(self, nodes: Iterable[tree.Expression], bound: Bound) -> tuple[Term, ...]:
         return tuple([self.term(node, bound) for node in nodes])
@@ -205,10 +222,11 @@ class Expander:
 
     def call(self, function: object, arguments: tuple[Term, ...], bound: Bound) -> Term:
         if isinstance(function, Signature):
-            return self.make(f"{function.name}()", *arguments)
+            texts = self.policy.caveats if function.name == "caveats" else ()
+            return self.make(f"{function.name}()", *arguments, *texts)
         assert isinstance(function, tree.Function)
         key = (id(function), bound.depth, arguments)
         if key not in self._known:
             names = {id(each.name): given for each, given in zip(function.arguments, arguments, strict=True)}
-            self._known[key] = self.term(function.body, Bound(names, bound.depth))
+            self._known[key] = self.after(arguments, self.term(function.body, Bound(names, bound.depth)))
         return self._known[key]

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from tests.support import cli, write
+from tests.support import CHECKOUT, cli, write
 
 HEAD = """\
 package p
@@ -77,6 +77,7 @@ def test_a_slip_in_what_an_include_fixes(tmp_path):
         ("invariant i needs enough { count(t) > 9 }\nthreshold r needs i { count(t) > 9 }", True),
         ("threshold r { suppress if count(t) < 9\n count(t) > 99 }", True),
         ("large := at_least(cohorts, 9)\nthreshold r { count(large) > 1 }", True),
+        ("import std.stats\nthreshold r { stats.wilson_lower(9, count(t), 95%) > 0.5 }", True),
         ('document d from "d.json"\nthreshold r { d.gap < 5% }', True),
     ],
 )
@@ -107,6 +108,30 @@ def test_a_folder_tells_each_mistake_once_and_goes_on_past_unreadable_files(tmp_
         ("gone.fair", 1, 1, "unreadable"),
         ("z.fair", 1, 1, "encoding"),
     ]
+
+
+def test_one_run_tells_every_kind_of_problem(tmp_path):
+    text = f"""{HEAD}a := b
+b := a
+invariant typed {{ count(t) > "9" }}
+invariant spelt {{ cuont(t) > 9 }}
+invariant written {{ count(t) = 9 }}
+"""
+    run = cli("check", "--format", "json", cwd=write(tmp_path, {"p.fair": text}))
+    kinds = [each["kind"] for each in run.json["diagnostics"]]
+    assert kinds == ["cycle", "type-mismatch", "unknown-function", "syntax"]
+
+
+def test_a_sound_rule_is_warned_of_beside_an_error(tmp_path):
+    text = f"{HEAD}threshold r {{ metrics.base_rate(t) <= 5 }}\nthreshold s needs enuogh {{ count(t) > lo }}"
+    run = cli("check", "--format", "json", cwd=write(tmp_path, {"p.fair": text}))
+    kinds = [each["kind"] for each in run.json["diagnostics"]]
+    assert kinds == ["unguarded", "cannot-fail", "unknown-name", "unknown-name"]
+
+
+def test_the_shipped_policies_are_sound_and_tidy():
+    assert cli("check", "--fail-on-warning", CHECKOUT / "policies").code == 0
+    assert cli("fmt", "--check", CHECKOUT / "policies") == (0, "", "")
 
 
 def test_exit_codes(tmp_path):

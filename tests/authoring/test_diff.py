@@ -1,4 +1,4 @@
-import csv
+import os
 from random import Random
 
 import pytest
@@ -48,8 +48,10 @@ expires now() + 90d
 output rows := count(t)
 """,
     "lib.fair": "package lib\nimport std.metrics\nspread(gs) := gap(metrics.selection_rate(g) for g in gs)\n",
-    "base.fair": "package base\nparam floor: number := 10\nleast := 2 * floor\ninvariant sane { floor < 999 }\n",
-    "plan.schema.json": '{"type": "object", "properties": {"on": {"type": "boolean"}, "owner": {"type": "string"}}}',
+    "base.fair": "package base\nparam floor: number := 10\n"
+    "least := 2 * floor\ninvariant sane { floor < 999 }\n",
+    "plan.schema.json": '{"type": "object", "properties": '
+    '{"on": {"type": "boolean"}, "owner": {"type": "string"}}}',
 }
 
 
@@ -202,52 +204,105 @@ def test_every_shipped_policy_means_what_it_means():
             assert not compare(*(compile_policy(file, as_library=True) for _ in range(2))), file
 
 
-def generated(choose):
-    limit = f"{choose(['<=', '<'])} {choose(['limit', '50%', 'limit / 2', '1 - limit', '-limit * -1', 'limit + 10%'])}"
+def small_policy(rules):
     return f"""
         package p
-        import std.metrics {{ selection_rate }}
-        param limit: number := {choose(["50%", "25%", "75%"])}
+        param limit: number := 50%
         table t from "t.csv" {{
             a: text
-            b: {choose(["optional ", ""])}text
-            prediction: binary
+            n: number
         }}
-        coverage c {{ count(t) {choose([">= 4", "> 4", "> 0", ">= 8"])} }}
-        threshold r {choose(["", "when limit > 30%"])} for x in {choose(['["a"]', '["a", "b"]', '["b"]'])},
-                g in groups(t, x) {choose(["", "needs c"])} {{
-            {choose(["", "count(g) > 1"])}
-            {choose(["suppress if count(g) < 2", "suppress if count(g) < 4", ""])}
-            {choose(["", "deny if ", "not ", "warn if "])}selection_rate(g) {limit}
-                {choose(["", "or count(g) > 3", "and count(g) < 5", "or 1 / (count(g) - 2) > 0"])}
-            {choose(["", "count(g) > 1"])}
-        }}"""
+        {rules}"""
+
+
+WAIVER = '\nwaive r until "2999-01-01" because "agreed"'
+STOP = 'if count(t) > 1 then error("stop") else false'
+
+
+@pytest.mark.parametrize(
+    ("rules", "old", "new", "flags"),
+    [
+        ("threshold r { count(t) / 0 > 1 @ }" + WAIVER, "", "and count(t) > 9", ()),
+        ("threshold r { @ count(t) > 1 }", f"({STOP}) or", "", ()),
+        ("f(x) := {\n@\nx }\nthreshold r { f(count(t)) > 1 }", f"guard := {STOP}", "", ()),
+        ("threshold r @ { count(t) > 1 }", "when limit > 1", "", ()),
+        ("threshold r { count(t) / 4 <= @ }", "limit", "50%", ("--set", "limit=1%")),
+        ("threshold r for x in [1], y in [@] {\nsuppress if y == 1\ncount(t) > x }", "1", "1, 2", ()),
+        (
+            "coverage c for x in [@] { count(t) > 1 }\nthreshold r for x in [1, 2] needs c { count(t) > 1 }",
+            "1",
+            "1, 2",
+            (),
+        ),
+        ('threshold r { @ * (sum(r.n for r in t if r.a == "u") / sum(r.n for r in t)) < -1 }', "1", "2", ()),
+    ],
+    ids=range(8),
+)
+def test_what_looks_stricter_and_lets_more_pass(rules, old, new, flags, tmp_path):
+    files = {
+        f"{side}/p.fair": small_policy(rules.replace("@", text))
+        for side, text in (("old", old), ("new", new))
+    }
+    write(tmp_path, {**files, "t.csv": "a,n\nu,-1\nv,2\n"})
+    before, after = (cli("eval", name, "--root", ".", *flags, cwd=tmp_path) for name in files)
+    assert before.code in (1, 3, 4) and after.code == 0, before.text + after.text
+    assert cli("diff", *files, "--fail-on-loosening", cwd=tmp_path).code == 1
+
+
+TEMPLATE = """
+package p
+import std.metrics {{ selection_rate }}
+param limit: number := {}
+table t from "t.csv" {{
+    a: text
+    b: {}text
+    prediction: binary
+}}
+coverage c {} for x in {} {{ count(t) {} }}
+threshold r {} for x in {}, g in groups(t, x) {} {{
+    {}
+    {}
+    {}selection_rate(g) {} {} {}
+    {}
+}}
+{}"""
+OPTIONS = [
+    ["50%", "25%", "75%"],
+    ["optional ", ""],
+    ["", "when limit > 30%"],
+    ['["a"]', '["a", "b"]'],
+    [">= 4", "> 4", "> 0", ">= 8"],
+    ["", "when limit > 30%"],
+    ['["a"]', '["a", "b"]', '["b"]'],
+    ["", "needs c"],
+    ["", "count(g) > 1"],
+    ["suppress if count(g) < 2", "suppress if count(g) < 4", ""],
+    ["", "deny if ", "not ", "warn if "],
+    ["<=", "<"],
+    ["limit", "50%", "limit / 2", "1 - limit", "-limit * -1", "limit + 10%", "1 / (count(g) - 2)"],
+    ["", "or count(g) > 3", "and count(g) < 5", "or 1 / (count(g) - 2) > 0", "and count(g) > 2"],
+    ["", "count(g) > 1"],
+    ["", WAIVER],
+]
 
 
 def test_what_is_called_safe_passes_nothing_new(tmp_path):
     """The engine is the judge: on random tables, the new policy passes only where the old one did."""
     judged = 0
-    for seed in range(60):
+    for seed in range(int(os.environ.get("MUTATIONS", "60"))):
         random = Random(seed)
-        picks = [random.random() for _ in range(12)]
+        picks = [random.choice(options) for options in OPTIONS]
         others = list(picks)
-        for place in random.sample(range(12), 2):
-            others[place] = random.random()
-        paths = []
-        for side, numbers in (("old", iter(picks)), ("new", iter(others))):
-            text = generated(lambda options, numbers=numbers: options[int(next(numbers) * len(options))])
-            paths.append(write(tmp_path, {f"{side}.fair": text}) / f"{side}.fair")
-        changes = compare(*map(compile_policy, paths))
-        if may_loosen(changes) or not changes:
+        for place in random.sample(range(len(OPTIONS)), 2):
+            others[place] = random.choice(OPTIONS[place])
+        write(tmp_path, {"old.fair": TEMPLATE.format(*picks), "new.fair": TEMPLATE.format(*others)})
+        old, new = tmp_path / "old.fair", tmp_path / "new.fair"
+        if picks == others or may_loosen(compare(compile_policy(old), compile_policy(new))):
             continue
-        for _ in range(4):
-            with (tmp_path / "t.csv").open("w", newline="") as file:
-                rows = [
-                    [random.choice("uv"), random.choice("wx"), random.choice("01")]
-                    for _ in range(random.randint(3, 9))
-                ]
-                csv.writer(file).writerows([["a", "b", "prediction"], *rows])
-            if fairpolicy.evaluate(paths[1]).outcome == "PASS":
+        for _ in range(3):
+            rows = [",".join(map(random.choice, ("uv", "wx", "01"))) for _ in range(random.randint(3, 9))]
+            write(tmp_path, {"t.csv": "\n".join(["a,b,prediction", *rows])})
+            if fairpolicy.evaluate(new).outcome == "PASS":
                 judged += 1
-                assert fairpolicy.evaluate(paths[0]).outcome == "PASS", seed
+                assert fairpolicy.evaluate(old).outcome == "PASS", seed
     assert judged > 5

@@ -23,9 +23,14 @@ output rate := metrics.selection_rate([r for r in t if r.prediction])
 """
 
 
+class Client(LanguageClient):
+    async def server_exit(self, server):
+        self.exit_code = server.returncode
+
+
 class Editor:
     def __init__(self):
-        self.client = LanguageClient("test", "1")
+        self.client = Client("test", "1")
         self.published = {}
 
         @self.client.feature(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)
@@ -117,5 +122,6 @@ def test_an_editing_session(tmp_path):
             await editor.client.shutdown_async(None)
             editor.client.exit(None)
             await editor.client.stop()
+        assert editor.client.exit_code == 0
 
     asyncio.run(asyncio.wait_for(main(), 120))
