@@ -123,6 +123,8 @@ def survey(root: Path, name: str, group_column: str, binary_columns: Sequence[st
     if result.outcome is not Outcome.PASS:
         faults = [rule for rule in result.rules if rule.status.blocks and rule.status is not Status.BLOCKED]
         lines = [note.message for rule in faults for note in rule.notes]
-        raise EvidenceError("\n".join([f"the gate could not use {name}: {faults[0].reason}", *lines]))
+        raise EvidenceError(
+            "\n".join([f"the gate would refuse this, so nothing was signed: {faults[0].reason}", *lines])
+        )
     (table,) = result.inputs
     return Survey(table.sha256, table.rows or 0, **result.outputs)

@@ -58,8 +58,15 @@ def _faults(result: Result) -> list[str]:
 
 
 def _reason(rule: RuleResult) -> str:
-    which = rule.instance.get("role") or rule.instance.get("g")
-    return f"{rule.name}{f' [{which}]' if which else ''}: {rule.reason}"
+    which = ", ".join(rule.instance.values())
+    # "10 is below 20" needs its condition beside it. A file's reason names the file already.
+    conditions = "; ".join(
+        " ".join(line.text.split())
+        for line in rule.lines
+        if line.status.blocks and line.kind != "clause" and not line.because
+    )
+    name = f"{rule.name} [{which}]" if which else rule.name
+    return f"{name}: {rule.reason} ({conditions})" if conditions else f"{name}: {rule.reason}"
 
 
 def _with_offset(time: str) -> str:

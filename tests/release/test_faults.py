@@ -1,4 +1,4 @@
-"""Each test breaks one thing in a valid release. gate_test.fair holds each rule; this holds the files."""
+"""Each test breaks one thing in a valid release. test_rules.py does so for each line of each rule."""
 
 import os
 import shutil
@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from fairpolicy.release import layout
-from tests.release.world import BIASED, SOURCE, TABLES, ago
+from tests.release.world import BIASED, SOURCE, TABLES, stale
 from tests.support import write
 
 PRIMARY, REPLAY = layout.SCORERS.values()
@@ -61,9 +61,17 @@ def test_nothing_is_read_from_outside_the_fairness_folder(world):
     assert (outcome, set(rules)) == ("ERROR", {*TABLES, "primary_receipt", "replay_receipt"})
 
 
-def stale(role):
-    receipt = {"started_at": ago(hours=26), "finished_at": ago(hours=25)}
-    return {f"{role}_receipt": receipt, f"{role}_manifest": {"generated_at": ago(hours=25)}}
+@pytest.mark.parametrize("role", layout.SCORERS)
+def test_a_receipts_signature_stays_in_the_fairness_folder(world, role):
+    for place, verdict in (("fairness/a.sig", ("PASS", [])), ("a.sig", ("ERROR", [f"{role}_receipt"]))):
+        world.edit(**{f"{role}_manifest": {"execution_receipt_signature_path": place}})
+        (world.root / f"fairness/receipts/{role}-execution.sig").rename(world.root / place)
+        assert world.verdict() == verdict
+
+
+def test_a_time_before_the_year_one_is_an_error_in_writing(world):
+    world.edit(primary_receipt={"started_at": "0001-01-01T00:00:00+05:00"})
+    assert world.verdict() == ("ERROR", ["times_in_order [primary]"])
 
 
 @pytest.mark.parametrize(
@@ -79,6 +87,8 @@ def stale(role):
             MISSING,
             "readback_passed",
         ),
+        ({"readback": {"expires_at": "2999-01-01T00:00:00"}}, "ERROR", "readback_fresh"),
+        ({"boundary": {"schema_version": "aidefend.safety_boundary.v2"}}, "ERROR", "boundary"),
         ({"primary": ("r5,a,1,1\n", "r5,a,1,1,0\n")}, "ERROR", "primary"),
         ({"replay": ("r5,a,1,1\n", "r5,a,1,true\n")}, "ERROR", "replay"),
         ({"replay": ("r5,a,1,1\n", "r5,a,1,1.0\n")}, "ERROR", "replay"),
@@ -86,25 +96,12 @@ def stale(role):
         ({"primary": ("r5,a,1,1\n", "r5,A,1,1\n")}, "ERROR", "no_drift [primary]"),
         ({"replay": ("r5,", "r6,")}, MISSING, "replay"),
         ({"primary": ("r5,", "R5,")}, MISSING, "population_complete [primary]"),
-        ({"replay": ("r5,a,1,1\n", "r5,a,1,0\n")}, MISSING, "replay_agrees"),
-        (stale("primary"), MISSING, "scorer_fresh [primary]"),
-        (stale("replay"), MISSING, "scorer_fresh [replay]"),
     ],
 )
 def test_a_signed_fault(world, edits, outcome, rule):
     world.edit(**edits)
     found, rules = world.verdict()
     assert (found, rules[0]) == (outcome, rule)
-
-
-def test_the_scorers_may_not_share_a_key(world):
-    for suffix in (".key", ".pub"):
-        shutil.copy(
-            world.root / f"keys/fairness-generator{suffix}",
-            world.root / f"keys/fairness-replay-execution{suffix}",
-        )
-    world.edit()
-    assert world.verdict() == ("ERROR", ["independent_keys"])
 
 
 def test_one_run_reports_every_independent_fault(world):

@@ -103,7 +103,7 @@ def test_a_source_with_a_repeated_id_gets_no_plan(world):
     write(world.root, {SOURCE: (world.root / SOURCE).read_text().replace("r5,", "r6,")})
     run = world.run(PLAN)
     assert run.code == 4
-    assert "repeat" in run.err
+    assert "2 rows that share a key, first on line 7" in run.err
 
 
 def test_a_fuller_boundary_is_not_overwritten(world):

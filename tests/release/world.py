@@ -27,6 +27,11 @@ def ago(**delta):
     return (datetime.now(UTC) - timedelta(**delta)).isoformat()
 
 
+def stale(role):
+    receipt = {"started_at": ago(hours=26), "finished_at": ago(hours=25)}
+    return {f"{role}_receipt": receipt, f"{role}_manifest": {"generated_at": ago(hours=25)}}
+
+
 def tables(groups):
     cells = [
         f"{group},{cell}"

@@ -12,11 +12,10 @@ from fractions import Fraction
 from pathlib import Path
 
 from fairpolicy.core.errors import UsageError
-from fairpolicy.core.notation import read_duration, read_number
+from fairpolicy.core.notation import read_duration, read_number, read_time
 from fairpolicy.core.text import listed, plural, printable, quoted
 from fairpolicy.release import layout, planning, scoring
 from fairpolicy.release.processes import environment_without
-from fairpolicy.result.serial import read_time
 from fairpolicy.signing.keys import load_private_key
 
 _METRICS = ("demographic_parity_difference", "equalized_odds_difference")
@@ -45,11 +44,11 @@ def _seconds(text: str) -> int:
 
 
 def _time(text: str) -> datetime:
-    if (time := read_time(text)) is None:
+    if read_time(text) is None:
         raise argparse.ArgumentTypeError(
             f"{quoted(text)} is not a time with a zone, such as 2026-07-19T18:00Z"
         )
-    return time
+    return datetime.fromisoformat(text)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
