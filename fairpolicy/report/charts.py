@@ -9,8 +9,8 @@ from typing import NamedTuple
 from fairpolicy.core.status import Status, worst
 from fairpolicy.report.grids import extremes, group_values, in_percent
 from fairpolicy.report.numbers import approximate, is_share
-from fairpolicy.report.wording import binding, worst_first
-from fairpolicy.result.model import GroupValue, Operand, RuleResult
+from fairpolicy.report.wording import binding, furthest_first, worst_first
+from fairpolicy.result.model import GroupValue, Line, Operand, RuleResult
 
 MOST_BARS = 30
 MOST_CHARTS = 12  # for one rule
@@ -42,6 +42,7 @@ class _Measure(NamedTuple):
     operand: Operand
     limit: Operand | None
     said: tuple[str, ...]
+    line: Line
 
 
 def _measures(rule: RuleResult) -> Iterator[_Measure]:
@@ -56,10 +57,10 @@ def _measures(rule: RuleResult) -> Iterator[_Measure]:
             if limit.type == "number" and (operand.groups or operand.type == "number"):
                 drawn.add(operand.text)
                 margin = (comparison.margin.message,) if comparison.margin else ()
-                yield _Measure(operand, limit, (comparison.message, *margin))
+                yield _Measure(operand, limit, (comparison.message, *margin), line)
         for operand in line.operands:
             if (operand.groups or operand.counts) and operand.text not in drawn:
-                yield _Measure(operand, None, ())
+                yield _Measure(operand, None, (), line)
 
 
 def _limits(measure: _Measure, own: GroupValue | None = None) -> tuple[Limit, ...]:
@@ -71,12 +72,13 @@ def _limits(measure: _Measure, own: GroupValue | None = None) -> tuple[Limit, ..
     known = [(at, group) for group in operand.groups if (at := approximate(group.value)) is not None]
     if not operand.groups:
         return (Limit(bound, limit.shown),)
-    if not known:
+    if not known or operand.summary is None:
         return ()
     low, high = min(known, key=lambda pair: pair[0]), max(known, key=lambda pair: pair[0])
     if operand.summary in ("min", "max"):
         fits = math.isclose(value, (low if operand.summary == "min" else high)[0])
         return (Limit(bound, limit.shown),) * fits
+    distance = limit.shown.lstrip("-").replace("%", " points")
     for (at, group), (base, reference) in ((low, high), (high, low)):
         if own is not None and group.name != own.name:
             continue
@@ -85,13 +87,13 @@ def _limits(measure: _Measure, own: GroupValue | None = None) -> tuple[Limit, ..
         if operand.summary == "ratio" or not math.isclose(abs(at - base), abs(value), abs_tol=1e-12):
             continue
         if own is not None and operand.text.startswith("abs("):
-            meaning = f"{limit.shown} either side of {reference.name}"
+            meaning = f"{distance} either side of {reference.name}"
             return Limit(base - bound, meaning), Limit(base + bound, meaning)
         # The operand grows as this group moves away from the other, or towards it.
         direction = 1 if (at - base) * value > 0 or (not value and operand.summary != "gap") else -1
         step = direction * bound
         side = "above" if step > 0 else "below"
-        return (Limit(base + step, f"{limit.shown.lstrip('-')} {side} {reference.name}"),)
+        return (Limit(base + step, f"{distance} {side} {reference.name}"),)
     return ()
 
 
@@ -101,7 +103,7 @@ def _own_group(rule: RuleResult, operand: Operand) -> GroupValue | None:
         return None
     name = list(rule.instance.values())[-1] if rule.instance else None
     if not operand.groups:
-        return GroupValue(name or rule.name, operand.value, operand.counts)
+        return GroupValue(name or "all rows", operand.value, operand.counts)
     return next((group for group in operand.groups if group.name == name), None)
 
 
@@ -114,14 +116,18 @@ def _of_groups(rule: RuleResult, measures: Sequence[_Measure]) -> Chart:
     ]
     said = [text for measure in measures for text in measure.said]
     omitted = len(operand.groups) - len(groups)
-    return Chart(binding(rule), operand.text, rule.status, said, bars, in_percent(groups, operand), omitted)
+    # One line of a failing rule may well pass.
+    passed = all(measure.line.kind == "require" and measure.line.value for measure in measures)
+    status = Status.PASS if passed else rule.status
+    return Chart(binding(rule), operand.text, status, said, bars, in_percent(groups, operand), omitted)
 
 
 def _of_instances(scope: str, instances: Sequence[RuleResult]) -> Iterator[Chart]:
     """One bar for each instance, and one chart for each thing that they measure."""
-    kept = {id(rule) for rule in worst_first(instances)[:MOST_BARS]}
+    kept = {id(rule) for rule in furthest_first(instances)[:MOST_BARS]}
     bars: dict[str, list[Bar]] = {}
     operands: dict[str, Operand] = {}
+    said: dict[str, Sequence[str]] = {}
     for rule in (rule for rule in instances if id(rule) in kept):
         own = [
             (group, measure) for measure in _measures(rule) if (group := _own_group(rule, measure.operand))
@@ -137,6 +143,7 @@ def _of_instances(scope: str, instances: Sequence[RuleResult]) -> Iterator[Chart
             group, first = pairs[0]
             limits = tuple(limit for _, measure in pairs for limit in _limits(measure, group))
             operands.setdefault(first.operand.text, first.operand)
+            said[first.operand.text] = first.said
             bars.setdefault(first.operand.text, []).append(
                 Bar(group._replace(role=None), first.operand.shown, limits, rule.status)
             )
@@ -149,7 +156,8 @@ def _of_instances(scope: str, instances: Sequence[RuleResult]) -> Iterator[Chart
             ]
         status = worst(bar.status for bar in column if bar.status)
         percent = in_percent(groups, operand) or all(is_share(group.counts) for group in groups)
-        yield Chart(scope, text, status, (), column, percent, len(instances) - len(column))
+        alone = said[text] if len(instances) == 1 else ()
+        yield Chart(scope, text, status, alone, column, percent, len(instances) - len(kept))
 
 
 def charts(instances: Sequence[RuleResult]) -> Iterator[Chart]:
@@ -161,7 +169,7 @@ def charts(instances: Sequence[RuleResult]) -> Iterator[Chart]:
         scopes.items(), key=lambda entry: -worst(rule.status for rule in entry[1]).severity
     ):
         pooled = []
-        for rule in worst_first(rules):
+        for rule in (furthest_first if len(rules) > MOST_CHARTS else worst_first)(rules):
             whole: dict[str, list[_Measure]] = {}
             for measure in _measures(rule):
                 if measure.operand.groups and not _own_group(rule, measure.operand):

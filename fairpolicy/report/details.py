@@ -9,7 +9,7 @@ from fairpolicy.core.text import plural
 from fairpolicy.report import wording
 from fairpolicy.report.grids import Grid, counts_text, finding_text, group_grid, witness_grid
 from fairpolicy.report.markup import badge, block, folded, long_table, paragraph, table, table_of, text
-from fairpolicy.report.trace import is_fault
+from fairpolicy.report.trace import is_fault, messages
 from fairpolicy.result.model import Line, Result, RuleResult
 
 MOST_IN_FULL = 50  # instances of one rule
@@ -24,8 +24,7 @@ def findings(items: Iterable[Finding]) -> str:
 def _line(line: Line) -> str:
     mark = "" if line.kind == "define" else badge(line.status)
     parts = [f'<div class="source"><span class="quiet">{line.line}</span>{block(line.text)}{mark}</div>']
-    said = [*(comparison.message for comparison in line.comparisons), line.message]
-    parts += [paragraph(message, "finding" if is_fault(line) else "") for message in dict.fromkeys(said)]
+    parts += [paragraph(message, "finding" if is_fault(line) else "") for message in messages(line)]
     parts += [paragraph(comparison.margin.message) for comparison in line.comparisons if comparison.margin]
     if line.because:
         parts.append(paragraph(f"Because: {line.because}"))
@@ -46,7 +45,8 @@ def _line(line: Line) -> str:
         "exactly" * any(row[3] for row in rows),
     )
     parts.append(table(Grid("", header, rows)))
-    parts += [long_table(group_grid(each, None), "", MOST_ROWS) for each in line.operands if each.groups]
+    grouped = {frozenset(each.groups): each for each in reversed(line.operands) if each.groups}
+    parts += [long_table(group_grid(each, None), "", MOST_ROWS) for each in reversed(grouped.values())]
     return "".join(parts) + findings(line.findings)
 
 
@@ -65,7 +65,7 @@ def _summary(status_of: RuleResult, name: str, remark: str) -> str:
 
 
 def rule_details(result: Result, instances: Sequence[RuleResult], anchor: str, verbose: bool) -> str:
-    ranked = wording.worst_first(instances)
+    ranked = (wording.furthest_first if len(instances) > MOST_IN_FULL else wording.worst_first)(instances)
     first = ranked[0]
     parts = [
         paragraph(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from fairpolicy.core.text import listed
@@ -11,24 +12,29 @@ from fairpolicy.report.grids import counts_text
 from fairpolicy.report.markup import badge, code, paragraph, text
 from fairpolicy.report.numbers import approximate, percent, wilson
 
+INTERVALS = "A dot is a group's value, and a bar its 95% Wilson interval. Verdicts use the exact values."
 _DRAWABLE = 1e15
 
 
 class _Scale(NamedTuple):
     ticks: list[float]
 
+    def holds(self, value: float) -> bool:
+        return self.ticks[0] <= value <= self.ticks[-1]
+
     def x(self, value: float) -> str:
         share = (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
         return f"{3 + 94 * min(1, max(0, share)):.2f}%"
 
 
-def _scale(chart: Chart) -> _Scale:
+def _scale(charts: Sequence[Chart]) -> _Scale:
     """Round ticks that take in zero, so that no gap looks larger than it is."""
     points = [0.0]
-    for bar in chart.bars:
+    bars = [bar for chart in charts for bar in chart.bars]
+    for bar in bars:
         points += [approximate(bar.group.value) or 0, *(wilson(bar.group.counts) or ())]
-    shares = chart.percent and all(0 <= point <= 1 for point in points)
-    points += [limit.at for bar in chart.bars for limit in bar.limits if not shares or 0 <= limit.at <= 1]
+    shares = charts[0].percent and all(0 <= point <= 1 for point in points)
+    points += [limit.at for bar in bars for limit in bar.limits if not shares or 0 <= limit.at <= 1]
     low, high = max(-_DRAWABLE, min(points)), min(_DRAWABLE, max(points))
     if high - low < 1 / _DRAWABLE:
         high = low + 1
@@ -44,9 +50,7 @@ def _drawing(bar: Bar, scale: _Scale) -> str:
         return f'<line class="{kind}" x1="{scale.x(at)}" x2="{scale.x(at)}" y1="0" y2="100%"/>'
 
     marks = [upright(tick, "tick") for tick in scale.ticks]
-    marks += [
-        upright(limit.at, "limit") for limit in bar.limits if scale.ticks[0] <= limit.at <= scale.ticks[-1]
-    ]
+    marks += [upright(limit.at, "limit") for limit in bar.limits if scale.holds(limit.at)]
     if interval := wilson(bar.group.counts):
         ends = f'x1="{scale.x(interval[0])}" x2="{scale.x(interval[1])}"'
         marks.append(f'<line class="interval" {ends} y1="50%" y2="50%"/>')
@@ -66,19 +70,27 @@ def _row(bar: Bar, scale: _Scale) -> str:
     )
 
 
-def _legend(chart: Chart) -> str:
-    parts = []
-    if any(wilson(bar.group.counts) for bar in chart.bars):
-        parts.append("Bars are 95% Wilson intervals; the verdict uses the exact values.")
-    if meanings := list(dict.fromkeys(limit.meaning for bar in chart.bars for limit in bar.limits)):
-        parts.append(f"Dashed line, the limit: {listed(meanings, 4)}.")
+def _legend(chart: Chart, scale: _Scale) -> str:
+    limits = [limit for bar in chart.bars for limit in bar.limits]
+    drawn = list(dict.fromkeys(limit.meaning for limit in limits if scale.holds(limit.at)))
+    beyond = list(dict.fromkeys(limit.meaning for limit in limits if limit.meaning not in drawn))
+    parts = [f"Dashed line, the limit: {listed(drawn, 4)}."] * bool(drawn)
+    parts += [f"The limit, {listed(beyond, 4)}, is off the scale."] * bool(beyond)
     if chart.omitted:
-        parts.append(f"{chart.omitted:,} more are not drawn; they are under Every check.")
+        parts.append(f"Not drawn: {chart.omitted:,} more, listed under Every check.")
     return paragraph(" ".join(parts), "quiet")
 
 
-def figure(chart: Chart, rule: str) -> str:
-    scale = _scale(chart)
+def figures(charts: Sequence[Chart], rule: str) -> str:
+    """Charts of one measure share a scale, so that they can be compared."""
+    alike: dict[tuple[str, bool], list[Chart]] = {}
+    for chart in charts:
+        alike.setdefault((chart.subject, chart.percent), []).append(chart)
+    scales = {measure: _scale(each) for measure, each in alike.items()}
+    return "".join(_figure(chart, rule, scales[chart.subject, chart.percent]) for chart in charts)
+
+
+def _figure(chart: Chart, rule: str, scale: _Scale) -> str:
     labels = "".join(
         f'<text x="{scale.x(tick)}" y="65%">{f"{tick * 100:g}%" if chart.percent else f"{tick:g}"}</text>'
         for tick in scale.ticks
@@ -97,5 +109,5 @@ def figure(chart: Chart, rule: str) -> str:
     return (
         f"<figure><figcaption>{badge(chart.status)} <b>{name}</b> {code(' '.join(chart.subject.split()))}"
         f'</figcaption>{said}<div class="scroll"><table class="chart"><thead>{head}</thead>'
-        f"<tbody>{rows}</tbody></table></div>{_legend(chart)}</figure>"
+        f"<tbody>{rows}</tbody></table></div>{_legend(chart, scale)}</figure>"
     )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from fairpolicy.core.columns import Finding
 from fairpolicy.core.text import plural
 from fairpolicy.report.numbers import approximate, decimal, is_share, percent, places_to_tell_apart
-from fairpolicy.result.model import GroupValue, Operand, Result
+from fairpolicy.result.model import GroupValue, Operand, Result, Suppressed
 
 
 class Grid(NamedTuple):
@@ -104,10 +104,23 @@ def finding_text(finding: Finding) -> str:
     return finding.message if said else f"{finding.message} ({count})"
 
 
+def suppressed_groups(result: Result) -> list[Suppressed]:
+    """Each group once, however many rules set it aside."""
+    reasons: dict[Suppressed, list[str]] = {}
+    for group in result.suppressed:
+        reasons.setdefault(group._replace(reason=""), []).append(group.reason)
+    return [group._replace(reason="; ".join(said)) for group, said in reasons.items()]
+
+
+def lists_suppressed(note: Finding) -> bool:
+    """Whether a note only repeats the table of suppressed groups."""
+    return note.message.startswith("suppressed, ")
+
+
 def suppressed_grid(result: Result) -> Grid:
     rows = [
         (group.group, ", ".join(group.columns), group.table, f"{group.rows:,}", group.reason)
-        for group in result.suppressed
+        for group in suppressed_groups(result)
     ]
     return Grid("Suppressed groups", ("group", "by", "table", "rows", "reason"), rows, frozenset({3}))
 

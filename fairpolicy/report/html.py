@@ -11,11 +11,21 @@ from fairpolicy.core.text import listed, plural
 from fairpolicy.report import wording
 from fairpolicy.report.charts import MOST_CHARTS, charts
 from fairpolicy.report.details import MOST_ROWS, rule_details
-from fairpolicy.report.figures import figure
+from fairpolicy.report.figures import INTERVALS, figures
 from fairpolicy.report.formats import MARK
-from fairpolicy.report.grids import Grid, finding_text, parameter_grid, policy_grid, suppressed_grid
+from fairpolicy.report.grids import (
+    Grid,
+    finding_text,
+    group_grid,
+    lists_suppressed,
+    parameter_grid,
+    policy_grid,
+    suppressed_grid,
+    suppressed_groups,
+)
 from fairpolicy.report.markup import badge, bullets, code, long_table, paragraph, table, table_of, text
 from fairpolicy.report.outputs import output_grids
+from fairpolicy.report.trace import telling_lines
 from fairpolicy.result.model import Input, Result, RuleResult
 
 Families = Sequence[Sequence[RuleResult]]
@@ -72,13 +82,13 @@ verify the result that it was made from, with
 
 
 def _verdict(result: Result, families: Families) -> str:
-    ranked = [(wording.worst_first(instances), number) for number, instances in enumerate(families)]
+    ranked = [(wording.furthest_first(instances), number) for number, instances in enumerate(families)]
     items = []
     for instances, number in sorted(ranked, key=lambda entry: -entry[0][0].status.severity):
         notable = [rule for rule in instances if rule.status in wording.NOTABLE]
         for rule in notable[:_MOST_FINDINGS]:
             link = f'<a href="#rule-{number}">{text(wording.label(rule))}</a>'
-            items.append(f"{badge(rule.status)} <span>{link} {text(rule.reason)}</span>")
+            items.append(f"{badge(rule.status)} <span>{link} {text(rule.reason)}{_context(rule)}</span>")
         if rest := notable[_MOST_FINDINGS:]:
             items.append(f'<span class="quiet">More of {text(rest[0].name)}: {wording.tally(rest)}.</span>')
     policy = result.policy
@@ -86,7 +96,7 @@ def _verdict(result: Result, families: Families) -> str:
         plural(len(each), noun)
         for each, noun in (
             (result.waivers, "waiver"),
-            (result.suppressed, "suppressed group"),
+            (suppressed_groups(result), "suppressed group"),
             (result.caveats, "caveat"),
         )
         if each
@@ -97,18 +107,30 @@ def _verdict(result: Result, families: Families) -> str:
         f"<h1>{badge(Status(result.outcome))} {text(policy.title or policy.package)}</h1>"
         f'<p class="verdict">{text(wording.verdict_sentence(result))}</p>{bullets(items)}'
         + "".join(paragraph(notice, "finding") for notice in wording.notices(result))
-        + f'<p class="quiet">{text(wording.overview(result))}{pointer}</p></header>'
+        + f'<p class="quiet">{text(wording.checks_sentence(result))}{pointer}<br>'
+        + f"{text(wording.time_sentence(result))}</p></header>"
     )
+
+
+def _context(rule: RuleResult) -> str:
+    """What the rule asks for, and the groups at each end of what it found."""
+    said = [f"The rule: {rule.title.rstrip('.')}."] if rule.title else []
+    operands = (operand for line in telling_lines(rule) for operand in line.operands if operand.groups)
+    if operand := next(operands, None):
+        ends = [f"{name} {value}" for name, _, value, _ in group_grid(operand, 2).rows]
+        said.append(f"Found: {', '.join(ends)}.")
+    return f'<span class="context">{text(" ".join(said))}</span>' * bool(said)
 
 
 def _thresholds(families: Families) -> str:
     thresholds = [instances for instances in families if instances[0].kind == "threshold"]
-    parts = []
+    parts, charted = [], False
     for instances in sorted(thresholds, key=lambda rules: -max(rule.status.severity for rule in rules)):
         first = instances[0]
         drawn = list(islice(charts(instances), MOST_CHARTS + 1))
         parts.append(f"<h3>{text(first.title or first.name)}</h3>")
-        parts += [figure(chart, first.name) for chart in drawn[:MOST_CHARTS]]
+        parts.append(figures(drawn[:MOST_CHARTS], first.name))
+        charted = charted or bool(drawn)
         undecided = [rule for rule in instances if rule.status not in wording.DECIDED] if drawn else instances
         parts.append(
             bullets(
@@ -119,17 +141,18 @@ def _thresholds(families: Families) -> str:
         )
         if len(drawn) > MOST_CHARTS or len(undecided) > MOST_CHARTS:
             parts.append(paragraph(f"In all, {wording.tally(instances)}. Every check lists them.", "quiet"))
-    return "".join(parts)
+    return paragraph(INTERVALS * charted, "quiet") + "".join(parts)
 
 
 def _outputs(result: Result) -> str:
+    grids = output_grids(result.outputs)
     return "".join(
         long_table(
             grid._replace(header=[name.replace("_", " ") for name in grid.header]),
-            grid.title,
+            grid.title or "Other outputs" * (len(grids) > 1),
             _MOST_OUTPUT_ROWS,
         )
-        for grid in output_grids(result.outputs)
+        for grid in grids
     )
 
 
@@ -147,7 +170,10 @@ def _unknowns(result: Result) -> Grid:
 def _limits(result: Result) -> str:
     waivers = [f"{wording.waiver_text(waiver)} ({wording.place(waiver)})" for waiver in result.waivers]
     notes = {
-        finding_text(note): rule.name for rule in reversed(result.rules) for note in reversed(rule.notes)
+        finding_text(note): rule.name
+        for rule in reversed(result.rules)
+        for note in reversed(rule.notes)
+        if not lists_suppressed(note)
     }
     assumed = Grid(
         "What was assumed or set aside",

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import textwrap
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
+from typing import NamedTuple
 
 from fairpolicy.core.text import printable
 from fairpolicy.report.grids import Grid
@@ -24,6 +25,13 @@ STATUS_STYLES = {
     "WAIVED": "bold cyan",
 }
 _WIDEST_PADDED_CELL = 60
+_NARROWEST_PROSE = 25
+
+
+class Brief(NamedTuple):
+    status: str
+    title: str
+    remark: str = ""
 
 
 def safe(text: str) -> str:
@@ -39,6 +47,14 @@ def cells_wide(text: str) -> int:
         else 1 + (unicodedata.east_asian_width(letter) in "WF")
         for letter in text
     )
+
+
+def _wrapped(text: str, room: int, hanging: str = "") -> list[str]:
+    if len(text) <= room:
+        return [text]
+    return textwrap.wrap(
+        text, room, subsequent_indent=hanging, break_long_words=False, break_on_hyphens=False
+    ) or [""]
 
 
 @cache
@@ -74,12 +90,22 @@ class Page:
         for line in text.expandtabs(4).splitlines():
             self.line(line, indent, style)
 
+    def source(self, text: str, indent: int, comment: str = "") -> None:
+        """A line of a policy, folded to the page, with a comment after it."""
+        room, comment = max(20, self.width - indent), safe(comment)
+        parts = [safe(line) for line in text.expandtabs(4).splitlines()] or [""]
+        if any(len(part) > room for part in parts):
+            parts = [folded for part in parts for folded in _wrapped(part, room, "    ")]
+        for part in parts:
+            self.line(part, indent, "cyan")
+        if comment and len(parts[-1]) + len(comment) + 5 <= room:
+            self.lines[-1] += self._paint(f"   # {comment}", "bold")
+        elif comment:
+            self.prose(comment, indent + 4, "bold", "# ")
+
     def prose(self, text: str, indent: int, style: str = "", bullet: str = "") -> None:
         text, room = safe(text), max(20, self.width - indent - len(bullet))
-        parts = [text]
-        if len(text) > room:
-            parts = textwrap.wrap(text, room, break_long_words=False, break_on_hyphens=False)
-        for number, part in enumerate(parts):
+        for number, part in enumerate(_wrapped(text, room)):
             self.line((" " * len(bullet) if number else bullet) + part, indent, style)
 
     def status(self, status: str, title: str, right: str = "", remark: str = "") -> None:
@@ -95,7 +121,19 @@ class Page:
         if remark and below:
             self.prose(remark, 6, "dim")
 
-    def grid(self, grid: Grid, indent: int, header: bool = True, more: str = "") -> None:
+    def briefs(self, entries: Sequence[Brief]) -> None:
+        """One line each, with the remarks in a column as far as the page allows."""
+        widths = [len(entry.status) + 2 + cells_wide(safe(entry.title)) for entry in entries]
+        rooms = [self.width - 2 - cells_wide(safe(entry.remark)) for entry in entries]
+        remarked = [width for width, entry in zip(widths, entries, strict=True) if entry.remark]
+        room = min(rooms, default=0)
+        column = max((width for width in remarked if width <= room), default=0)
+        for (status, title, remark), width in zip(entries, widths, strict=True):
+            text = f"{self._paint(status, STATUS_STYLES.get(status, 'dim'))}  {safe(title)}"
+            gap = " " * (2 + max(0, column - width))
+            self.lines.append(text + gap + self._paint(safe(remark), "dim") if remark else text)
+
+    def grid(self, grid: Grid, indent: int, header: bool = True, more: str = "", gutter: int = 3) -> None:
         headed = header and bool(grid.header)
         rows = [[safe(cell) for cell in row] for row in ([grid.header] if headed else []) + list(grid.rows)]
         widths = [max(map(cells_wide, column)) for column in zip(*rows, strict=True)]
@@ -105,9 +143,35 @@ class Page:
             for column, width in shown:
                 padding = " " * (width - cells_wide(row[column]))
                 cells.append(padding + row[column] if column in grid.numeric else row[column] + padding)
-            self.line("   ".join(cells).rstrip(), indent, "dim" if headed and not number else "")
+            style, text = "dim" if headed and not number else "", (" " * gutter).join(cells).rstrip()
+            lead = "".join(cell + " " * gutter for cell in cells[:-1])
+            if len(text) + indent > self.width >= indent + len(lead) + _NARROWEST_PROSE:
+                self.prose(cells[-1].rstrip(), indent, style, lead)
+            else:
+                self.line(text, indent, style)
         if grid.omitted:
             self.line(f"and {grid.omitted:,} more{more}", indent, "dim")
+
+    def wide_grid(self, grid: Grid, indent: int, more: str = "") -> None:
+        """A table too wide for the page is set closer, and then in parts, each led by the first column."""
+        every = filter(None, (grid.header, *grid.rows))
+        widths = [max(map(cells_wide, column)) for column in zip(*every, strict=True)]
+        gutter = 3 if indent + sum(widths) + 3 * (len(widths) - 1) <= self.width or len(widths) < 3 else 2
+        parts, used = [[0]], indent + widths[0]
+        for column, width in enumerate(widths[1:], 1):
+            if used + gutter + width > self.width and len(parts[-1]) > 1:
+                parts.append([0])
+                used = indent + widths[0]
+            parts[-1].append(column)
+            used += gutter + width
+        for part in parts:
+            rows = [[row[column] for column in part] for row in grid.rows]
+            header = [grid.header[column] for column in part if grid.header]
+            numeric = frozenset(at for at, column in enumerate(part) if column in grid.numeric)
+            last = part is parts[-1]
+            self.grid(Grid("", header, rows, numeric, grid.omitted * last), indent, more=more, gutter=gutter)
+            if not last:
+                self.blank()
 
     def text(self) -> str:
         return "\n".join(self.lines).rstrip("\n") + "\n"

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from fairpolicy.report import wording
 from fairpolicy.report.formats import MARK
-from fairpolicy.report.grids import Grid, parameter_grid, suppressed_grid
+from fairpolicy.report.grids import Grid, lists_suppressed, parameter_grid, suppressed_grid
 from fairpolicy.report.layout import Page, safe
 from fairpolicy.report.outputs import output_grids
 from fairpolicy.report.trace import write_entry
@@ -80,6 +80,7 @@ def _details(result: Result, verbose: bool) -> Iterator[str]:
     families = wording.by_rule(wording.worst_first(result.rules))
     for instances in families:
         notable = [rule for rule in instances if rule.status in wording.NOTABLE]
+        notable = wording.furthest_first(notable) if len(notable) > MOST_IN_FULL else notable
         for rule in notable if verbose else notable[:MOST_IN_FULL]:
             page = Page()
             write_entry(page, rule, verbose)
@@ -106,7 +107,12 @@ def _details(result: Result, verbose: bool) -> Iterator[str]:
 
 
 def _notes(result: Result) -> Grid:
-    notes = dict.fromkeys((rule.name, note.message) for rule in result.rules for note in rule.notes)
+    notes = dict.fromkeys(
+        (rule.name, note.message)
+        for rule in result.rules
+        for note in rule.notes
+        if not lists_suppressed(note)
+    )
     return Grid("", ("about", "note"), list(notes))
 
 

@@ -10,6 +10,7 @@ from fairpolicy.report.grids import Grid
 from fairpolicy.report.numbers import decimal
 
 _DEEPEST = 6
+_MOST_DOTTED_COLUMNS = 8
 
 
 def output_grids(outputs: Mapping[str, Any]) -> list[Grid]:
@@ -25,11 +26,9 @@ def _is_cell(value: Any) -> bool:
 def _members(title: str, members: Mapping[str, Any], depth: int) -> Iterator[Grid]:
     """Simple members as one table of names and values, after the others as tables of their own."""
     simple = {name: value for name, value in members.items() if _is_cell(value) or depth >= _DEEPEST}
-    values = list(simple.values())
-    texts, numeric = _column(values)
-    if not numeric:
-        texts = [value_text(value) for value in values]
-    pairs = [Grid(title, (), list(zip(simple, texts, strict=True)), frozenset({1} if numeric else ()))]
+    numeric = {type(value) for value in simple.values()} in ({int}, {float})
+    rows = [(name, value_text(value)) for name, value in simple.items()]
+    pairs = [Grid(title, (), rows, frozenset({1} if numeric else ()))]
     if simple and title:
         yield from pairs
     for name, value in members.items():
@@ -46,11 +45,18 @@ def _grids(title: str, value: Any, depth: int) -> Iterator[Grid]:
     if isinstance(value, list) and len(flat) == len(items):
         yield _table(title, flat, None)
     elif isinstance(value, list):
-        yield from _members(title, {str(number): item for number, item in enumerate(value, 1)}, depth)
+        yield from _members(title, dict(zip(item_names(value, 1), value, strict=True)), depth)
     elif len(flat) == len(items) and all(record.keys() == flat[0].keys() for record in flat):
         yield _table(title, flat, list(value))
     else:
         yield from _members(title, value, depth)
+
+
+def item_names(items: list[Any], start: int) -> list[str]:
+    """Objects go by their first field where that tells them apart, and anything else by its position."""
+    firsts = [next(iter(item.values()), None) if isinstance(item, dict) else None for item in items]
+    names = [first for first in firsts if isinstance(first, str)]
+    return names if len(set(names)) == len(items) else [str(start + at) for at in range(len(items))]
 
 
 def _flat(item: Any) -> dict[str, Any] | None:
@@ -68,7 +74,7 @@ def _flat(item: Any) -> dict[str, Any] | None:
         if not row.keys().isdisjoint(cells):
             return None
         row |= cells
-    return row
+    return row if len(row) <= max(len(item), _MOST_DOTTED_COLUMNS) else None
 
 
 def _table(title: str, records: Sequence[Mapping[str, Any]], names: list[str] | None) -> Grid:
@@ -83,7 +89,7 @@ def _table(title: str, records: Sequence[Mapping[str, Any]], names: list[str] | 
 def _column(values: Sequence[Any]) -> tuple[list[str], bool]:
     """The cells, and whether they are numbers. A whole number among fractions gets their places."""
     kinds = {type(value) for value in values if value is not None}
-    if kinds == {int, float} and all(abs(value) <= 1 for value in values if type(value) is int):
+    if kinds == {int, float} and all(abs(value) < 1e15 for value in values if type(value) is int):
         values = [None if value is None else float(value) for value in values]
     return [value_text(value) for value in values], bool(kinds) and kinds <= {int, float}
 
@@ -102,5 +108,6 @@ def value_text(value: Any) -> str:
     if not value:
         return "none"
     if isinstance(value, list) and _is_cell(value):
-        return "; ".join(map(value_text, value))
+        texts = list(map(value_text, value))
+        return (" " if all(text.endswith(".") for text in texts) else "; ").join(texts)
     return json.dumps(value, ensure_ascii=False)

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from fairpolicy.core.columns import Finding
+from fairpolicy.core.notation import read_number
 from fairpolicy.core.status import Status
 from fairpolicy.report.grids import counts_text, finding_text, group_grid, witness_grid
 from fairpolicy.report.layout import Page, safe
@@ -29,15 +30,12 @@ def write_entry(page: Page, rule: RuleResult, verbose: bool = False) -> None:
     page.status(rule.status, label(rule), place(rule))
     if rule.title:
         page.prose(rule.title, INDENT, "italic")
-    start = len(page.lines)
     lines = rule.lines if verbose else telling_lines(rule)
-    drawn: set[str] = set()
-    for line in lines:
-        _write_line(page, line, verbose, drawn)
     if rule.reason and not repeats_lines(rule, lines):
-        body, page.lines = page.lines[start:], page.lines[:start]
         page.prose(rule.reason, INDENT)
-        page.lines += body
+    told: set[object] = {label(rule)}
+    for line in lines:
+        _write_line(page, line, verbose, told)
     write_findings(page, rule.notes, INDENT, "note: ")
     for citation in rule.cites:
         page.prose(citation, INDENT, "dim", "cites: ")
@@ -54,9 +52,7 @@ def telling_lines(rule: RuleResult) -> list[Line]:
         line
         for line in rule.lines[: last + 1]
         if is_fault(line)
-        or (
-            line.kind == "define" and any(operand.type not in ("list", "object") for operand in line.operands)
-        )
+        or (line.kind == "define" and any(each.type not in ("list", "object") for each in line.operands))
     ]
 
 
@@ -70,40 +66,90 @@ def repeats_lines(rule: RuleResult, lines: Iterable[Line]) -> bool:
     return rest.strip(" .,:;()") in ("", "is false", "is true")
 
 
+def _is_exact(operand: Operand) -> bool:
+    if operand.type != "number":
+        return operand.value in operand.shown
+    number = read_number(operand.shown.replace(",", ""))
+    return number is not None and str(number) == operand.value
+
+
 def operand_text(operand: Operand, exact: bool = False) -> str:
     if operand.type == "unknown":
         return f"unknown ({operand.value})"
     if operand.counts:
         return f"{operand.shown} ({counts_text(operand.counts)})"
-    if exact and operand.type in ("number", "text", "time") and operand.value not in operand.shown:
+    if exact and operand.type in ("number", "text", "time") and not _is_exact(operand):
         return f"{operand.shown} (exactly {operand.value})"
     return operand.shown
 
 
-def _write_line(page: Page, line: Line, verbose: bool, drawn: set[str]) -> None:
-    marked = verbose and line.kind != "define"
-    page.code(f"{line.text}   # {line.status}" if marked else line.text, INDENT, "cyan")
-    said = [comparison.message for comparison in line.comparisons]
-    for message in dict.fromkeys(filter(None, (*said, line.message))):
-        page.prose(message, INDENT, "bold" if is_fault(line) else "")
+def defined_value(line: Line) -> Operand | None:
+    """The operand that holds what a definition came to."""
+    if line.kind != "define" or not line.operands:
+        return None
+    name, _, expression = line.text.partition(":=")
+    last = line.operands[-1]
+    return last if last.text in (name.strip(), expression.strip()) else None
+
+
+def messages(line: Line) -> list[str]:
+    """What a line's comparisons found. Where it tests several things, each is named."""
+    tested = len(line.operands) - (defined_value(line) is not None)
+    said = []
+    for comparison in line.comparisons:
+        left = line.operands[comparison.left]
+        named = tested > 2 and left.text not in (left.shown, left.value)
+        said.append(f"{_one_line(left.text)}: {comparison.message}" if named else comparison.message)
+    bare = line.message in ("this is true", "this is false") and bool(line.because or said)
+    return list(dict.fromkeys(filter(None, (*said, "" if bare else line.message))))
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _write_line(page: Page, line: Line, verbose: bool, told: set[object]) -> None:
+    """`told` is what this entry has shown already."""
+    defined = defined_value(line)
+    comment = operand_text(defined, verbose) if defined else line.status * (verbose and line.kind != "define")
+    if line.kind != "clause" or line.text not in told:
+        page.source(line.text, INDENT, comment)
+        told.add(line.text)
+    indent = INDENT + 2 * (line.kind == "define")
+    for message in messages(line):
+        page.prose(message, indent, "bold" if is_fault(line) else "")
+    fresh = _write_operands(page, line, verbose, told)
+    for comparison in line.comparisons:
+        if comparison.margin and (verbose or fresh or is_fault(line)):
+            page.prose(comparison.margin.message, indent, bullet="margin: ")
+    write_findings(page, line.findings, indent, said=line.message)
+    if line.because:
+        page.prose(line.because, indent, "bold", "because: ")
+    if defined:
+        told.add(line.text.partition(":=")[0].strip())
+
+
+def _write_operands(page: Page, line: Line, verbose: bool, told: set[object]) -> bool:
+    """The values that the line's messages leave out, and the groups behind them. True if any group is new."""
     compared = {side for comparison in line.comparisons for side in (comparison.left, comparison.right)}
+    defined, fresh = defined_value(line), False
     for position, operand in enumerate(line.operands):
-        if operand.text in drawn:
-            continue
-        told = position in compared or operand.type == "unknown"
-        if (verbose or operand.counts or not told) and operand.text not in (operand.shown, operand.value):
-            page.prose(f"{' '.join(operand.text.split())} = {operand_text(operand, verbose)}", INDENT + 2)
-            drawn.add(operand.text)
-        if operand.groups:
+        value = operand_text(operand, verbose)
+        if position in compared or operand.type == "unknown":
+            adds = value != operand.shown and (verbose or operand.counts is not None)
+        else:
+            alike = defined is not None and operand.type != "bool" and operand.value == defined.value
+            adds = not alike and (operand.type != "bool" or len(line.operands) > 1)
+        literal = operand.text in (operand.shown, operand.value) or operand.text[:1].isdigit()
+        if adds and not literal and operand is not defined and operand.text not in told:
+            page.prose(f"{_one_line(operand.text)} = {value}", INDENT + 2)
+            told.add(operand.text)
+        if operand.groups and (groups := frozenset(operand.groups)) not in told:
             grid = group_grid(operand, None if verbose else MOST_GROUPS)
             page.grid(grid, INDENT + 2, header=False, more=SEE_VERBOSE)
-            drawn.add(operand.text)
-    for comparison in line.comparisons:
-        if comparison.margin:
-            page.prose(comparison.margin.message, INDENT, bullet="margin: ")
-    write_findings(page, line.findings, INDENT, said=line.message)
-    if line.because:
-        page.prose(line.because, INDENT, bullet="because: ")
+            told.add(groups)
+            fresh = True
+    return fresh
 
 
 def write_findings(

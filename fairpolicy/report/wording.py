@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import PurePath
@@ -9,13 +10,16 @@ from pathlib import PurePath
 from fairpolicy.core.status import Outcome, Status
 from fairpolicy.core.text import listed, plural
 from fairpolicy.report.excerpt import whole
-from fairpolicy.result.model import Result, RuleResult, WaiverUse
+from fairpolicy.report.grids import suppressed_groups
+from fairpolicy.report.numbers import approximate
+from fairpolicy.result.model import Comparison, Line, Result, RuleResult, WaiverUse
 
 EVIDENCE_KINDS = ("document", "table", "file")
 # These ask for someone's attention, so reports give them in full.
 NOTABLE = frozenset({Status.ERROR, Status.FAIL, Status.INSUFFICIENT_DATA, Status.WAIVED, Status.WARN})
 DECIDED = frozenset({Status.PASS, Status.WARN, Status.WAIVED, Status.FAIL})
 
+_MOST_IN_GIST = 2
 _SAID = {
     Status.ERROR: "in error",
     Status.FAIL: "failed",
@@ -31,8 +35,11 @@ _SAID = {
 
 def label(rule: RuleResult) -> str:
     """`parity [attribute = sex]`, or `table applicants`."""
-    name = f"{rule.kind} {rule.name}" if rule.kind in (*EVIDENCE_KINDS, "output") else rule.name
-    return f"{name} [{binding(rule)}]" if rule.instance else name
+    return f"{_name(rule)} [{binding(rule)}]" if rule.instance else _name(rule)
+
+
+def _name(rule: RuleResult) -> str:
+    return f"{rule.kind} {rule.name}" if rule.kind in (*EVIDENCE_KINDS, "output") else rule.name
 
 
 def binding(rule: RuleResult) -> str:
@@ -73,6 +80,30 @@ def worst_first(rules: Iterable[RuleResult]) -> list[RuleResult]:
     return sorted(rules, key=lambda rule: -rule.status.severity)
 
 
+def furthest_first(rules: Iterable[RuleResult]) -> list[RuleResult]:
+    """Worst status first, then furthest past the limit: the order in which a long list is cut."""
+    return sorted(rules, key=lambda rule: (-rule.status.severity, -_excess(rule)))
+
+
+def _excess(rule: RuleResult) -> float:
+    for line, comparison in _measurements(rule) if rule.status in NOTABLE else ():
+        one, other = (approximate(line.operands[side].value) for side in (comparison.left, comparison.right))
+        if line.status is not Status.PASS or line.kind == "define":
+            return 0 if one is None or other is None else abs(one - other)
+    return 0
+
+
+def _measurements(rule: RuleResult) -> list[tuple[Line, Comparison]]:
+    """The comparisons that say what was measured: those of rates, or else all of the deciding ones."""
+    every = [
+        (line, comparison)
+        for line in rule.lines
+        if line.kind != "suppress" and (line.kind != "warn" or line.status is Status.WARN)
+        for comparison in line.comparisons
+    ]
+    return [(line, each) for line, each in every if each.margin or line.kind == "require"] or every
+
+
 def tally(rules: Iterable[RuleResult]) -> str:
     counts = Counter(rule.status for rule in rules)
     return ", ".join(f"{counts[status]:,} {said}" for status, said in _SAID.items() if counts[status])
@@ -83,7 +114,7 @@ def decided_thresholds(result: Result) -> list[RuleResult]:
 
 
 def _names(rules: Sequence[RuleResult], status: Status) -> str:
-    return listed(list(dict.fromkeys(rule.name for rule in rules if rule.status is status)), 4)
+    return listed(list(dict.fromkeys(_name(rule) for rule in rules if rule.status is status)), 4)
 
 
 def verdict_sentence(result: Result) -> str:
@@ -107,8 +138,18 @@ def verdict_sentence(result: Result) -> str:
 
 
 def overview(result: Result) -> str:
-    until = f", valid until {result.expires_at}" if result.expires_at else ""
-    return f"Checks: {tally(whole(result).rules) or 'none'}. Evaluated at {result.evaluated_at}{until}."
+    return f"{checks_sentence(result)} {time_sentence(result)}"
+
+
+def checks_sentence(result: Result) -> str:
+    return f"Checks: {tally(whole(result).rules) or 'none'}."
+
+
+def time_sentence(result: Result) -> str:
+    """To the second. Only a PASS is valid for anything."""
+    ends = result.expires_at and result.outcome is Outcome.PASS
+    until = f", valid until {result.expires_at}" if ends else ""
+    return re.sub(r"\.\d+Z", "Z", f"Evaluated at {result.evaluated_at}{until}.")
 
 
 def notices(result: Result) -> list[str]:
@@ -136,8 +177,8 @@ def gist(rule: RuleResult) -> str:
     """One line on an instance: its reason, or for a pass, what it compared."""
     if rule.reason or rule.kind != "threshold":
         return rule.reason
-    said = [comparison.message for line in rule.lines for comparison in line.comparisons]
-    return said[0] if len(said) == 1 else ""
+    said = [comparison.message for _, comparison in _measurements(rule)]
+    return "; ".join(said[:_MOST_IN_GIST]) + "; ..." * (len(said) > _MOST_IN_GIST)
 
 
 def repository_path(result: Result, file: str, folder: str | None) -> str | None:
@@ -149,7 +190,7 @@ def repository_path(result: Result, file: str, folder: str | None) -> str | None
 
 def small_print(result: Result) -> list[str]:
     """What goes with the verdict, for the formats that have no section for each."""
-    suppressed = [f"{group.group} ({plural(group.rows, 'row')})" for group in result.suppressed]
+    suppressed = [f"{group.group} ({plural(group.rows, 'row')})" for group in suppressed_groups(result)]
     return [
         overview(result),
         *notices(result),

@@ -10,7 +10,8 @@ def test_a_failure_reads_without_a_manual():
     assert render(result(parity(), parity("age", status=Status.PASS)), width=80) == (
         "FAIL  credit.release\n"
         "      The policy is not met: 1 of 2 threshold checks failed (parity).\n"
-        "      Checks: 1 failed, 1 passed. Evaluated at 2026-03-01T12:00:00Z.\n"
+        "      Checks: 1 failed, 1 passed.\n"
+        "      Evaluated at 2026-03-01T12:00:00Z.\n"
         "\n"
         "FAIL  parity [attribute = sex]                                   release.fair:24\n"
         "      gap(selection_rate(g) for g in cohorts) <= max_gap\n"
@@ -45,8 +46,17 @@ QUALIFIERS = ("inputs", "waivers", "suppressed", "caveats", "outputs")
 
 def test_verbose_has_passing_lines_exact_values_digests_and_sql():
     text = render(full(), verbose=True)
-    for said in ("max_gap = 20.0% (exactly 1/5)", "SELECT 'plain'", "e" * 64, "transparency log not checked"):
+    for said in ("10.0% is at most 20.0%", "SELECT 'plain'", "e" * 64, "transparency log not checked"):
         assert said in text
+
+
+def test_verbose_gives_the_exact_value_of_what_was_rounded():
+    line = parity().lines[0]
+    third = line.operands[0]._replace(value="1/3", shown="33.3%")
+    text = render(
+        result(entry("p", lines=(line._replace(operands=(third, line.operands[1])),))), verbose=True
+    )
+    assert "= 33.3% (exactly 1/3)" in text and "exactly 1/20" not in text
 
 
 def test_a_reason_is_shown_where_there_are_no_lines():
