@@ -2,6 +2,7 @@
 
 Needs the server extra: pip install "fairpolicy[server]". The API is described at /openapi.json.
 
+Examples:
   fairpolicy service create-key --scope record --scope read
   fairpolicy serve --port 8080
 """
