@@ -131,7 +131,9 @@ def key_pair_paths(name: Path) -> tuple[Path, Path]:
 def _pem(data: bytes) -> bytes:
     """PEM text without what editors and secret stores add: a byte-order mark, indents, escaped line ends."""
     text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
-    return "\n".join(filter(None, map(str.strip, text.replace("\\n", "\n").splitlines()))).encode() + b"\n"
+    lines = filter(None, map(str.strip, text.replace("\\n", "\n").splitlines()))
+    # An older OpenSSL key needs the empty line after its headers.
+    return "".join(line + ("\n\n" if line.startswith("DEK-Info:") else "\n") for line in lines).encode()
 
 
 def parse_public_key(data: bytes, shown: str) -> PublicKey:

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairpolicy.core.errors import EvidenceError
+from fairpolicy.core.limits import DOCUMENT_BYTES
 from fairpolicy.evidence.documents import parse_json
 
 
@@ -33,12 +34,24 @@ def test_numbers_are_exact_and_a_byte_order_mark_is_skipped():
         (b'{\n"a": "\xa3"}', "line 2: this is not UTF-8"),
         ("{}".encode("utf-16"), "UTF-16"),
         (b" \n", "is empty"),
+        (b"\nNaN", "line 2: NaN"),
+        (b"\n\xa3 ", "line 2: this is not UTF-8"),
+        (b'"a": 1', r"this is not JSON \(extra data\)"),
     ],
     ids=lambda value: str(value)[:30],
 )
 def test_refused(data, message):
     with pytest.raises(EvidenceError, match=f"^d.json.*{message}"):
         parse_json(data, "d.json")
+
+
+def test_each_limit_is_allowed_in_full():
+    assert str(parse_json(b"[" * 64 + b"]" * 64, "d")) == "[" * 64 + "]" * 64
+    assert parse_json(b"9" * 400, "d") == 10**400 - 1
+    longest = b"1".ljust(DOCUMENT_BYTES)
+    with pytest.raises(EvidenceError, match="larger than the limit"):
+        parse_json(longest + b" ", "d")
+    assert parse_json(b'"' + b"a" * (DOCUMENT_BYTES - 2) + b'"', "d") == "a" * (DOCUMENT_BYTES - 2)
 
 
 TEXT = st.text('"\\:[]{}aN1\U0001f600\n')

@@ -13,6 +13,7 @@ def root(tmp_path):
     (root / "away").symlink_to("../outside")
     (root / "data/b.csv").symlink_to("../database/b.csv")
     (root / "k.pub").symlink_to("../outside/k.pub")
+    (tmp_path / "outside/back.csv").symlink_to(root / "data/a.csv")
     return root
 
 
@@ -24,7 +25,10 @@ def test_one_file_has_one_name(root, path):
 @pytest.mark.parametrize(
     ("path", "within", "cause"),
     [
-        ("../outside/k.pub", None, "leaves the root"),
+        ("../outside/k.pub", None, r"leaves the root\. Keep"),
+        ("away/back.csv", None, "leaves the root"),
+        ("data/a.csv", "/", "absolute"),
+        ("\ud800", None, "not a possible path"),
         ("..", None, "leaves the root"),
         ("away/k.pub", None, "leaves the root through a symbolic link"),
         ("away/k.pub", "away", "leaves the root"),
@@ -42,6 +46,12 @@ def test_refused(root, path, within, cause):
     assert str(root) not in str(refusal.value)
 
 
+def test_the_shortest_and_longest_names(root):
+    assert resolve(root, "a")[1] == "a"
+    assert resolve(root, "./" * 2047 + "ab")[1] == "ab"
+    assert resolve(root, "data/..") == (root, ".")
+
+
 def test_a_linked_file_is_left_for_the_capture_to_refuse(root):
     assert resolve(root, "data/b.csv")[0].is_symlink()
 
@@ -53,3 +63,5 @@ def test_keys(root):
         resolve_key(root, None, "k.pub")
     with pytest.raises(EvidenceError, match="--keys folder has no file"):
         resolve_key(root, root / "away", "data/a.csv")  # never falls back to the root
+    with pytest.raises(EvidenceError, match="absolute"):
+        resolve_key(root, root, "/k.pub")

@@ -22,6 +22,16 @@ from fairpolicy.evidence.schemas import schema_problem, violations
         (["a"], {"minItems": 2}, "must have at least 2 items, not 1"),
         (["a", "a"], {"uniqueItems": True}, "must not repeat an item"),
         (1, {"anyOf": [{"type": "string"}, {"type": "null"}]}, "fits none of the allowed forms"),
+        (1, {"oneOf": [{}, {}]}, "fits more than one of the allowed forms"),
+        ({}, {"type": "null"}, "must be null, not an object"),
+        ([], {"type": "null"}, "must be null, not a list"),
+        ("ab", {"maxLength": 1}, "must have at most 1 character, not 2"),
+        (1, {"not": {}}, "must not be 1"),
+        (
+            {"b": 1},
+            {"dependentRequired": {"b": ["c"]}},
+            "breaks the schema's dependentRequired: 'c' is a dependency of 'b'",
+        ),
     ],
 )
 def test_messages(value, schema, message):
@@ -32,12 +42,30 @@ def test_messages(value, schema, message):
 
 def test_exact_numbers_pass():
     assert violations(Decimal("0.3"), {"type": "number", "maximum": 0.3, "multipleOf": 0.1}) == []
+    assert violations("text", {"multipleOf": 2}) == []
+
+
+def test_a_reference_to_the_whole_schema_stays_exact():
+    schema = {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "multipleOf": 3,
+        "items": {"$ref": "#"},
+    }
+    assert violations([Decimal("3e300")], schema) == []
+
+
+def test_faults_of_the_whole_document():
+    assert violations(1, {"type": "null"}) == ["the document must be null, not 1"]
+    assert violations(1, {"allOf": [False]}) == ["the document must not be 1"]
+    assert violations({"": 1}, {"propertyNames": {"minLength": 1}}) == [
+        "a field's name in the document must not be empty"
+    ]
 
 
 def test_every_fault_is_listed_in_one_order():
     schema = {
         "properties": {"size": {}, "z": {"type": "null"}},
-        "required": ["size"],
+        "required": ["size", "z"],
         "additionalProperties": False,
     }
     assert violations({"z": 1, "sise": 1, "a b": 2}, schema) == [
@@ -50,7 +78,10 @@ def test_every_fault_is_listed_in_one_order():
 
 def test_patterns_for_names_are_strict_too():
     schema = {"patternProperties": {"^a$": {}, "^b$": {}}, "additionalProperties": False}
-    assert violations({"b": 1, "a\n": 1}, schema) == ['["a\\n"] is not an allowed field']
+    assert violations({"b": 1, "a\n": 1, "ab": 1}, schema) == [
+        '["a\\n"] is not an allowed field',
+        "ab is not an allowed field",
+    ]
 
 
 def test_an_older_draft_that_refers_to_itself():
@@ -66,6 +97,7 @@ def test_an_older_draft_that_refers_to_itself():
     ("schema", "problem"),
     [
         ([], "must be an object"),
+        ({"$schema": []}, "$schema must be text"),
         ({"type": "text"}, "type"),
         ({"required": "a"}, "required must be a list"),
         ({"items": {"$ref": "other.json"}}, "outside the schema"),

@@ -1,3 +1,5 @@
+import errno
+import io
 import os
 import resource
 import threading
@@ -22,6 +24,7 @@ def test_a_file_is_captured_once_however_it_is_named(tmp_path):
         second = workspace.capture(tmp_path / "alias/a", "again")
         assert (second.shown, second.sha256, second.size, second.read()) == ("again", ABC, 3, b"abc")
         assert first.copy == second.copy
+        assert first.copy.stat().st_mode & 0o777 == 0o400
         assert workspace.adopt(b"abc", "frame").sha256 == ABC
     assert not workspace.folder.exists()
 
@@ -84,5 +87,62 @@ def test_an_interruption_stops_a_capture_on_another_thread(tmp_path, monkeypatch
 
 
 def test_a_missing_temporary_folder(tmp_path):
-    with pytest.raises(ResourceError, match="--temp-dir"), Workspace(tmp_path / "absent"):
+    with (
+        pytest.raises(ResourceError, match=r"absent: No such file.*--temp-dir"),
+        Workspace(tmp_path / "absent"),
+    ):
         pass
+
+
+def test_a_limit_holds_before_the_copy_and_for_a_file_captured_already(tmp_path):
+    (tmp_path / "a").write_bytes(b"abc")
+    (tmp_path / "b").write_bytes(b"abc")
+    with Workspace(tmp_path) as workspace:
+        with pytest.raises(EvidenceError, match="larger than"):
+            workspace.capture(tmp_path / "a", "a", 2)
+        assert list(workspace.folder.iterdir()) == []
+        assert workspace.capture(tmp_path / "a", "a", 3).sha256 == ABC
+        with pytest.raises(EvidenceError, match="larger than"):
+            workspace.capture(tmp_path / "a", "a", 2)
+
+
+class Growing(io.FileIO):
+    def readinto(self, buffer):
+        return 1 if self.seek(1, os.SEEK_CUR) < 10 else 0
+
+
+class Failing(io.FileIO):
+    def readinto(self, buffer):
+        raise OSError(errno.EIO, "Input/output error")
+
+
+@pytest.mark.parametrize(("kind", "cause"), [(Growing, "larger than"), (Failing, "cannot be read: Input")])
+def test_a_file_that_grows_or_fails_while_it_is_read(tmp_path, monkeypatch, kind, cause):
+    (tmp_path / "a").write_bytes(b"a")
+    monkeypatch.setattr(module, "open_regular", lambda path, *_, **__: kind(path))
+    with Workspace(tmp_path) as workspace:
+        with pytest.raises(EvidenceError, match=cause):
+            workspace.capture(tmp_path / "a", "a", 4)
+        assert list(workspace.folder.iterdir()) == []
+
+
+def test_a_second_interruption_still_removes_the_copies(tmp_path, monkeypatch):
+    remove = module.shutil.rmtree
+
+    def interrupted(*_, **__):
+        monkeypatch.setattr(module.shutil, "rmtree", remove)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(module.shutil, "rmtree", interrupted)
+    with pytest.raises(KeyboardInterrupt), Workspace(tmp_path) as workspace:
+        workspace.adopt(b"abc", "a")
+    assert not workspace.folder.exists()
+
+
+def test_nothing_is_captured_before_or_after_the_block(tmp_path):
+    workspace = Workspace(tmp_path)
+    for _ in ("before", "after"):
+        with pytest.raises(EvidenceError, match="was stopped"):
+            workspace.adopt(b"abc", "a")
+        with workspace:
+            assert workspace.adopt(b"abc", "a").size == 3

@@ -20,6 +20,10 @@ from tests.support import cli, write
 SIGN = ("--sign-key", "keys/fairness-verifier.key")
 PUBLIC = ("--key", "keys/fairness-verifier.pub")
 UNSIGNED = ["fairness-evaluation.json", "fairness-trace.json"]
+WRITTEN = [
+    *(f"fairness-trace.{suffix}" for suffix in ("json", "sig", "att")),
+    *(f"fairness-evaluation.{suffix}" for suffix in ("json", "sig")),
+]
 PRIMARY, REPLAY = layout.SCORERS.values()
 
 
@@ -61,7 +65,8 @@ def test_the_summary_of_a_pass(world):
     assert (world.root / layout.SUMMARY).read_text() == canonical
     for name in (layout.SUMMARY, layout.TRACE):
         assert world.run("verify", name, *PUBLIC).code == 0
-        assert world.run("admit", name, *PUBLIC).code == 0
+        assert world.run("admit", name, *PUBLIC, "--candidate", world.sha256("model.bin")).code == 0
+        assert world.run("admit", name, *PUBLIC, "--candidate", world.sha256(SOURCE)).code == 4
 
 
 def test_a_fail_is_signed_and_lists_its_breaches_in_the_order_of_the_plan(world):
@@ -139,8 +144,8 @@ def test_a_run_stopped_while_writing_leaves_no_result(world, monkeypatch, fault)
     assert world.results() == []
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_ctrl_c_leaves_no_copy_of_the_data_and_no_earlier_pass(world, tmp_path, stop):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_leaves_no_earlier_pass_and_if_caught_no_copy_of_the_data(world, tmp_path, stop):
     world.gate(*SIGN)
     os.truncate(world.root / SOURCE, 4 << 30)  # sparse, and long enough to copy that we can stop it
     temp = write(tmp_path / "temp", {".keep": ""})
@@ -160,8 +165,54 @@ def test_ctrl_c_leaves_no_copy_of_the_data_and_no_earlier_pass(world, tmp_path, 
         _, errors = gate.communicate(timeout=30)
     finally:
         gate.kill()
-    assert (gate.returncode, errors) == (130, "fairpolicy: interrupted\n")
-    assert (os.listdir(temp), world.results()) == ([".keep"], [])  # noqa: PTH208
+    assert world.results() == []
+    if stop == signal.SIGKILL:
+        assert gate.returncode == -stop
+    else:
+        assert (gate.returncode, errors) == (130, "fairpolicy: interrupted\n")
+        assert [path.name for path in temp.iterdir()] == [".keep"]
+
+
+def test_a_kill_between_any_two_writes_would_leave_only_whole_files_of_this_run(world, monkeypatch):
+    world.gate(*SIGN, "--attest")
+    world.edit(boundary={"fail_safe_decision": "allow"})
+    seen = []
+
+    def fsync(_):
+        seen.append({name: world.read(f"evidence/{name}") for name in world.results() if name[0] != "."})
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    world.gate(*SIGN, "--attest")
+    final = [(name, world.read(f"evidence/{name}")) for name in WRITTEN]
+    assert seen == [dict(final[:count]) for count in range(len(WRITTEN))]
+
+
+def test_a_report_that_cannot_be_written_takes_the_verdict_with_it(world):
+    run = world.run("gate", *SIGN, "--report", "model.bin/gate.md")
+    assert (run.code, world.results()) == (4, [])
+    assert "cannot write model.bin/gate.md" in run.err
+
+
+def test_a_redacted_trace_names_no_row(world):
+    world.edit(replay=("r277,b,1,1\n", "r277,b,1,0\n"))
+    for flags, named in (((), True), (("--redact",), False)):
+        run, summary = world.gate(*flags)
+        assert ("r277" in run.out, "r277" in (world.root / layout.TRACE).read_text()) == (named, named)
+        assert "r277" not in str(summary)
+
+
+def test_running_out_of_memory_is_an_error_that_names_the_setting(world):
+    run, summary = world.gate("--memory-limit", "1MB")
+    assert run.code == 4
+    assert "--memory-limit" in summary["reasons"][0]
+
+
+def test_a_reason_shows_its_condition(world):
+    world.edit(plan={"minimum_rows_per_group": 201})
+    assert world.gate()[1]["reasons"] == [
+        f"enough_rows [{group}]: 200 is below 201 (count(group) >= plan.minimum_rows_per_group)"
+        for group in "ab"
+    ]
 
 
 def validator_status(world):

@@ -8,7 +8,7 @@ import pytest
 from fairpolicy.core.errors import EvidenceError
 from fairpolicy.signing.bundle import sign, verify
 from fairpolicy.signing.content import Content
-from fairpolicy.signing.encoding import compact_json, to_base64
+from fairpolicy.signing.encoding import compact_json, from_base64, to_base64
 from fairpolicy.signing.keys import generate_key
 from fairpolicy.signing.transparency import parse_trusted_root
 
@@ -147,6 +147,49 @@ def test_the_key_of_the_log_must_have_been_valid():
     assert "no signed time" in check(logged(version="0.0.2")[0], end="2030-01-01T00:00:00Z")
 
 
+def test_the_key_of_the_log_is_valid_at_both_ends_of_its_time():
+    moment = "2025-06-15T15:06:40Z"
+    assert check(logged()[0], start=moment, end=moment) == "verified"
+    assert "not a Sigstore trusted root" in check(logged()[0], start=moment[:-1])
+
+
+def test_a_position_of_zero_may_be_left_out():
+    bundle, entry = logged(index=0)
+    del entry["logIndex"], entry["inclusionProof"]["logIndex"]
+    assert check(bundle) == "verified"
+
+
+@pytest.mark.parametrize(("index", "size", "stated"), [(0, 1, 1), (0, 2, 2), (1, 2, -1), (3, 4, 7)])
+def test_a_position_outside_the_tree(index, size, stated):
+    bundle, entry = logged(index, size)
+    entry["inclusionProof"]["logIndex"] = str(stated)
+    assert "does not lead" in check(bundle)
+
+
+def test_a_path_too_short_for_its_tree():
+    bundle, entry = logged(0, 1)
+    entry["inclusionProof"]["treeSize"] = "2"
+    assert "does not lead" in check(bundle)
+
+
+def test_a_checkpoint_needs_the_signature_of_the_log_and_may_have_others():
+    bundle, entry = logged()
+    checkpoint = entry["inclusionProof"]["checkpoint"]
+    checkpoint["envelope"] += "\u2014 witness.example AAAAAAAA\n"
+    assert check(bundle) == "verified"
+    checkpoint["envelope"] = checkpoint["envelope"].partition("\u2014")[0]
+    assert "checkpoint that the log did not sign" in check(bundle)
+
+
+def test_an_entry_of_another_kind_or_with_a_weak_hash():
+    assert "kind that is not supported" in check(logged(version="0.0.3")[0])
+    bundle, entry = logged()
+    body = json.loads(from_base64(entry["canonicalizedBody"]))
+    body["spec"]["data"]["hash"] = {"algorithm": "sha1", "value": hashlib.sha1(DATA).hexdigest()}
+    entry["canonicalizedBody"] = to_base64(compact_json(body))
+    assert "another file" in check(bundle)
+
+
 def test_an_entry_is_required():
     assert "has no transparency-log entry" in check(json.loads(sign(DATA, SIGNER)))
 
@@ -163,6 +206,7 @@ def test_the_older_bundle_rests_on_the_promise():
     assert check(old) != "verified"
 
 
-def test_a_file_that_is_no_trusted_root():
+@pytest.mark.parametrize("data", [b"{}", b'{"mediaType": "application/json"}'])
+def test_a_file_that_is_no_trusted_root(data):
     with pytest.raises(EvidenceError, match="not a Sigstore trusted root"):
-        parse_trusted_root(b"{}", "root.json")
+        parse_trusted_root(data, "root.json")

@@ -10,6 +10,7 @@ Exit codes: 0 PASS, 1 FAIL, 2 bad usage, 3 INSUFFICIENT_DATA, 4 ERROR.
 from __future__ import annotations
 
 import argparse
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -50,8 +51,16 @@ def run(options: argparse.Namespace) -> int:
     options.out = root / layout.TRACE
     prepared = output.prepare(options)
     result = _evaluate(options)
-    _store(root, result, prepared)
-    output.emit(result, options)
+    try:
+        _store(root, result, prepared)
+        output.emit(result, options)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        raise  # a reader such as `head` has seen enough
+    except BaseException:
+        # A run that exits without its verdict leaves no file that says otherwise.
+        _remove_results(root)
+        raise
     return result.outcome.exit_code
 
 
@@ -81,14 +90,8 @@ def _evaluate(options: argparse.Namespace) -> Result:
 
 
 def _store(root: Path, result: Result, prepared: output.Prepared) -> None:
-    """All the files or none. The summary, which a pipeline looks for, comes last."""
-    with ExitStack() as undo:
-        undo.callback(_remove_results, root)
-        output.store(result, prepared)
-        if prepared.key is None:
-            write_atomically(root / layout.SUMMARY, summary(result))
-        else:
-            from fairpolicy.signing.bundle import write_signed
+    """The summary, which a pipeline looks for, comes last."""
+    from fairpolicy.signing.bundle import write_signed
 
-            write_signed(root / layout.SUMMARY, summary(result), prepared.key)
-        undo.pop_all()
+    output.store(result, prepared)
+    write_signed(root / layout.SUMMARY, summary(result), prepared.key)
