@@ -7,6 +7,7 @@ from typing import Any
 
 from fairpolicy.audit.compare import Changes, Move, RuleChange, Value, value_shown
 from fairpolicy.core.notation import trimmed
+from fairpolicy.core.status import Status
 from fairpolicy.core.text import plural
 from fairpolicy.report import markdown
 from fairpolicy.report.grids import Grid
@@ -30,12 +31,19 @@ def _change_text(move: Move) -> str:
 
 
 def _grid(title: str, moves: Sequence[Move], sides: tuple[str, str]) -> Grid:
-    rows = []
+    rows, above = [], ""
     for move in moves:
+        name, value = move.name, move.after or move.before
+        if value and value.group and name.endswith(f": {value.group}"):
+            operand, name = name.removesuffix(f": {value.group}"), f"  {value.group}"
+            rows += [("", "", "", operand)] * (operand != above)
+            above = operand
+        else:
+            above = name
         before, after = value_shown(move.before), value_shown(move.after)
         if before == after and move.before and move.after:
             before, after = move.before.exact, move.after.exact
-        rows.append((before, after, _change_text(move), move.name))
+        rows.append((before, after, _change_text(move), name))
     return Grid(
         title, (*sides, "change" if any(row[2] for row in rows) else "", "value"), rows, frozenset({2})
     )
@@ -47,26 +55,42 @@ def _heading(change: RuleChange) -> str:
     return f"{turn}  {label(change.rule)}"
 
 
-def _by_importance(change: RuleChange) -> tuple[bool, int]:
-    return not change.turned, -max(status.severity for status in change.statuses if status)
+def _by_importance(change: RuleChange) -> tuple[bool, int, bool]:
+    severity = max(status.severity for status in change.statuses if status)
+    return not change.turned, -severity, change.rule.kind != "threshold"
 
 
-def grids(changes: Changes, sides: tuple[str, str], verbose: bool) -> Iterator[Grid]:
-    """A titled table for each rule that changed, new statuses first; then the outputs and the context."""
+def _is_routine(change: RuleChange) -> bool:
+    """Any two runs differ in their times and digests."""
+    passes = change.statuses == (Status.PASS, Status.PASS)
+    return passes and change.rule.kind != "threshold" and all(move.change is None for move in change.moves)
+
+
+def grids(changes: Changes, sides: tuple[str, str], verbose: bool, routine: bool = True) -> Iterator[Grid]:
+    """A titled table for each rule that changed, new statuses first; then the outputs and the context.
+
+    Without `routine`, the checks that pass in both and differ in no number are only named.
+    """
     most = None if verbose else MOST_ROWS
-    rules = sorted(changes.rules, key=_by_importance)
+    named = [] if routine else [change.rule.name for change in changes.rules if _is_routine(change)]
+    rules = sorted((each for each in changes.rules if routine or not _is_routine(each)), key=_by_importance)
     for change in rules if verbose else rules[:MOST_SECTIONS]:
         yield _grid(_heading(change), change.moves, sides).first(most)
     if not verbose and len(rules) > MOST_SECTIONS:
         yield Grid(f"and {plural(len(rules) - MOST_SECTIONS, 'more check')}{SEE_VERBOSE}", (), [])
+    if named:
+        title = f"Passing in both, with other times, digests or names{SEE_VERBOSE}"
+        yield Grid(title, ("check",), [(name,) for name in dict.fromkeys(named)]).first(most)
     for name, moves in changes.outputs.items():
         yield _grid(f"Output {name}", moves, sides).first(most)
     if changes.context:
         yield _grid("Policy, parameters and evidence", changes.context, sides).first(most)
 
 
-def write_changes(page: Page, changes: Changes, sides: tuple[str, str], verbose: bool) -> None:
-    for grid in grids(changes, sides, verbose):
+def write_changes(
+    page: Page, changes: Changes, sides: tuple[str, str], verbose: bool, routine: bool = True
+) -> None:
+    for grid in grids(changes, sides, verbose, routine):
         page.heading(grid.title)
         if grid.rows:
             page.grid(grid, 2, more=SEE_VERBOSE)
@@ -92,7 +116,7 @@ def summary(changes: Changes) -> str:
 
 def as_markdown(before: Result, after: Result, changes: Changes, verbose: bool) -> str:
     blocks = [f"## {headline(before, after)}", summary(changes)]
-    for grid in grids(changes, ("before", "after"), verbose):
+    for grid in grids(changes, ("before", "after"), verbose, routine=verbose):
         blocks.append(f"### {markdown.code(grid.title)}")
         if grid.rows:
             blocks.append(markdown.table(grid))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
@@ -10,10 +11,11 @@ from typing import Any, NamedTuple
 
 from fairpolicy.core.status import Status
 from fairpolicy.report.grids import counts_text, group_values
-from fairpolicy.report.outputs import value_text
+from fairpolicy.report.outputs import item_names, value_text
 from fairpolicy.report.wording import label
 from fairpolicy.result.model import Line, Operand, Result, RuleResult
 
+_DIGEST = re.compile(r"\b([0-9a-f]{12})[0-9a-f]{52}\b")
 _SCALARS = ("number", "bool", "text", "time", "duration", "null")
 
 
@@ -22,6 +24,7 @@ class Value(NamedTuple):
     shown: str
     counts: tuple[int, int] | None = None
     numeric: bool = False
+    group: str | None = None  # where this is one group's part in an operand
 
 
 class Move(NamedTuple):
@@ -152,9 +155,15 @@ def _operand_values(operand: Operand) -> Iterator[tuple[str, Value]]:
     if operand.type == "unknown":
         yield text, _word("unknown")
     elif operand.type in _SCALARS:
-        yield text, Value(operand.value, operand.shown, operand.counts, operand.type == "number")
+        yield (
+            text,
+            Value(operand.value, _DIGEST.sub(r"\1", operand.shown), operand.counts, operand.type == "number"),
+        )
     for group, shown in zip(operand.groups, group_values(operand.groups, operand), strict=True):
-        yield f"{text}: {group.name}", Value(group.value or "unknown", shown, group.counts, bool(group.value))
+        yield (
+            f"{text}: {group.name}",
+            Value(group.value or "unknown", shown, group.counts, bool(group.value), group.name),
+        )
 
 
 def output_values(result: Result, name: str) -> dict[str, Value]:
@@ -166,17 +175,15 @@ def _leaves(path: str, value: Any) -> Iterator[tuple[str, Value]]:
         for name, member in value.items():
             yield from _leaves(f"{path}.{name}", member)
     elif isinstance(value, list) and value:
-        for name, item in zip(_item_names(value), value, strict=True):
+        for name, item in zip(item_names(value, 0), value, strict=True):
             yield from _leaves(f"{path}[{name}]", item)
     else:
-        yield path, Value(json.dumps(value), value_text(value), numeric=type(value) in (int, float))
-
-
-def _item_names(items: list[Any]) -> list[str]:
-    """Objects are matched by their first field where it names them, so that a new row shifts nothing."""
-    firsts = [next(iter(item.values()), None) if isinstance(item, dict) else None for item in items]
-    names = [first for first in firsts if isinstance(first, str)]
-    return names if len(set(names)) == len(items) else [str(number) for number in range(len(items))]
+        yield (
+            path,
+            Value(
+                json.dumps(value), _DIGEST.sub(r"\1", value_text(value)), numeric=type(value) in (int, float)
+            ),
+        )
 
 
 def _context(result: Result) -> dict[str, Value]:

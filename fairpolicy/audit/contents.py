@@ -16,7 +16,7 @@ SCHEMA_VERSION = "fairpolicy.pack.v1"
 INDEX = "pack.json"
 RESULT = "result.json"
 SIGNATURE = "result.sig"
-ROOT, KEYS, SHIPPED = "evidence", "keys", "shipped"
+ROOT, APART, SHIPPED = "evidence", "elsewhere", "shipped"
 
 
 class Member(NamedTuple):
@@ -35,30 +35,37 @@ def policy_member(file: PolicyFile) -> str:
     return f"{SHIPPED if file.shipped else 'policy'}/{file.name}"
 
 
-def evidence_member(item: Input, path: str | None = None) -> str:
-    """Files keep their place under the root, so that the policy's own paths find them."""
-    path = path or item.path or item.name
-    return f"{ROOT}/{path}" if is_contained(path) else f"supplied/{item.name}/{file_name(path)}"
+class Piece(NamedTuple):
+    """One file of a piece of evidence."""
+
+    clause: Literal["from", "signature", "signed_by"]
+    member: Member
 
 
-def keys_apart(result: Result) -> bool:
-    """Whether some key's path leaves the root, which only --keys allows."""
-    return not all(is_contained(item.signature.key_path) for item in result.inputs if item.signature)
+def pieces(result: Result) -> Iterator[Piece]:
+    """Files keep their place under the root. One from elsewhere, or whose place is taken, is set apart."""
+    taken: dict[str, str] = {}
+
+    def member(item: Input, role: Literal["evidence", "bundle", "key"], path: str, sha256: str) -> Member:
+        name = f"{ROOT}/{path}"
+        if not is_contained(path) or taken.setdefault(name.casefold(), name + sha256) != name + sha256:
+            last = file_name(path)
+            name = f"{APART}/{item.name}/{role}/{last if is_contained(last) else role}"
+        return Member(name, sha256, role, path, item.name)
+
+    for item in result.inputs:
+        yield Piece("from", member(item, "evidence", item.path or "", item.sha256))
+        if signature := item.signature:
+            yield Piece("signature", member(item, "bundle", signature.path, signature.sha256))
+            yield Piece("signed_by", member(item, "key", signature.key_path, signature.key_sha256))
 
 
 def _members(result: Result, withheld: Collection[str]) -> Iterator[Member]:
     for file in result.policy.files:
         yield Member(policy_member(file), file.sha256, "shipped" if file.shipped else "policy", file.name)
-    apart = keys_apart(result)
-    for item in result.inputs:
-        if item.name not in withheld:
-            yield Member(evidence_member(item), item.sha256, "evidence", item.path or "", item.name)
-        if signature := item.signature:
-            yield Member(
-                evidence_member(item, signature.path), signature.sha256, "bundle", signature.path, item.name
-            )
-            key = f"{KEYS}/{file_name(signature.key_path)}" if apart else f"{ROOT}/{signature.key_path}"
-            yield Member(key, signature.key_sha256, "key", signature.key_path, item.name)
+    for clause, member in pieces(result):
+        if clause != "from" or member.evidence not in withheld:
+            yield member
 
 
 def members(result: Result, withheld: Collection[str]) -> dict[str, Member]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +12,9 @@ from fairpolicy.audit import contents
 from fairpolicy.audit.archive import write_archive
 from fairpolicy.audit.contents import Member
 from fairpolicy.audit.stored import Stored
+from fairpolicy.core import limits
 from fairpolicy.core.errors import EvidenceError, UsageError
+from fairpolicy.core.files import read_limited
 from fairpolicy.core.shipped import POLICIES
 from fairpolicy.core.text import suggest
 from fairpolicy.result.model import Result
@@ -67,7 +70,20 @@ def _candidates(member: Member, stored: Stored, places: Places) -> list[Path]:
     return [supplied.with_name(name), *paths] if supplied and member.role == "bundle" else paths
 
 
-def _locate(member: Member, stored: Stored, places: Places) -> Path:
+def _key_from_environment(member: Member) -> bytes | None:
+    if member.role != "key" or not member.recorded.startswith("env://"):
+        return None
+    data = os.fsencode(os.environ.get(member.recorded.removeprefix("env://"), ""))
+    if hashlib.sha256(data).hexdigest() != member.sha256:
+        raise EvidenceError(
+            f"{member.recorded} does not hold the key that was used. Set it as for the evaluation."
+        )
+    return data
+
+
+def _locate(member: Member, stored: Stored, places: Places) -> Path | bytes:
+    if key := _key_from_environment(member):
+        return key
     present = [path for path in dict.fromkeys(_candidates(member, stored, places)) if path.is_file()]
     for path in present:
         if Content(path).digest("sha256").hex() == member.sha256:
@@ -85,6 +101,14 @@ def _locate(member: Member, stored: Stored, places: Places) -> Path:
     raise EvidenceError(f"{problem}. {remedy}.")
 
 
+def _require_public(member: Member, key: Path | bytes) -> None:
+    """An evaluation records whatever was named as a key, even a private key named by mistake."""
+    if b"PRIVATE KEY" in (key if isinstance(key, bytes) else read_limited(key, limits.KEY_BYTES)):
+        raise EvidenceError(
+            f"{member.recorded} is a private key, which no pack may hold. Evaluate again with the public one."
+        )
+
+
 def write_pack(stored: Stored, out: Path, places: Places, withheld: Collection[str]) -> int:
     """Returns the number of members."""
     _require_known(stored.result, places.inputs, "--input")
@@ -93,8 +117,11 @@ def write_pack(stored: Stored, out: Path, places: Places, withheld: Collection[s
     files = {name: _locate(member, stored, places) for name, member in members.items()}
     if out.exists() and out.stat().st_size and not _is_zip(out):
         raise UsageError(f"{out} exists and is not a pack. Choose another --out, such as pack.zip.")
-    if out.exists() and any(out.samefile(path) for path in files.values()):
+    if out.exists() and any(out.samefile(path) for path in files.values() if isinstance(path, Path)):
         raise UsageError(f"{out} is evidence, and would be lost. Choose another --out.")
+    for name, member in members.items():
+        if member.role == "key":
+            _require_public(member, files[name])
     held = {contents.RESULT: stored.data, contents.SIGNATURE: signature}
     digests = {name: member.sha256 for name, member in members.items()}
     digests |= {name: hashlib.sha256(data).hexdigest() for name, data in held.items()}

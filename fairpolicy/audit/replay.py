@@ -48,7 +48,7 @@ def replay(path: Path, key: PublicKey, trusted_root: Path | None, resources: Res
         pack = unpack(path, workspace.folder, key, logs)
         try:
             policy = _compile(pack)
-            again = run_policy(policy, _request(pack, trusted_root, resources))
+            again = run_policy(policy, _request(pack, policy, trusted_root, resources))
         except UsageError as error:
             raise EvidenceError(
                 f"the pack is intact, but fairpolicy {__version__} cannot evaluate it. "
@@ -70,21 +70,34 @@ def _compile(pack: Unpacked) -> Policy:
     return compile_policy(pack.folder / contents.policy_member(files[0]), pack.folder / contents.SHIPPED)
 
 
-def _request(pack: Unpacked, trusted_root: Path | None, resources: Resources) -> Request:
-    result, root = pack.result, pack.folder / contents.ROOT
-    root.mkdir(exist_ok=True)
+def _request(pack: Unpacked, policy: Policy, trusted_root: Path | None, resources: Resources) -> Request:
+    """Each file is read from its member, under the name that the result records."""
+    result, root = pack.result, pack.folder / "empty"
+    root.mkdir()
+    supplied = [item.name for item in result.inputs if item.supplied]
+    supplied += [
+        name for name in _never_read(result) if name in policy.evidence and policy.evidence[name].path is None
+    ]
     return Request(
-        inputs={
-            item.name: pack.folder / contents.evidence_member(item) for item in result.inputs if item.supplied
-        },
+        inputs={name: root / name for name in supplied},
         exact_params=result.parameters_set,
         root=root,
-        keys=pack.folder / contents.KEYS if contents.keys_apart(result) else None,
+        relocated={
+            (member.evidence, clause): (pack.folder / member.name, member.recorded)
+            for clause, member in contents.pieces(result)
+        },
         now=result.evaluated_at,
         trusted_root=trusted_root,
         redact=result.redacted,
         resources=resources,
     )
+
+
+def _never_read(result: Result) -> list[str]:
+    """Evidence that was missing or was refused unread. It has no digest, so it is in no pack."""
+    read = {item.name for item in result.inputs}
+    failed = (rule for rule in result.rules if rule.kind in EVIDENCE_KINDS and rule.status is Status.ERROR)
+    return [rule.name for rule in failed if rule.name not in read]
 
 
 def _sorted_out(
@@ -149,6 +162,8 @@ def _notes(result: Result, policy: Policy, changes: Changes, logs_checked: bool)
             f"The evidence keys ({listed(keys)}) are the ones that the signed result records. "
             "Whose they are is not checked: show --verbose gives their fingerprints."
         )
+    if unread := _never_read(result):
+        yield f"The evaluation could not read {listed(unread)}. The cause is taken as recorded."
     if not logs_checked:
         yield "No transparency log was checked."
     if result.policy.signer:

@@ -103,7 +103,7 @@ def _own_group(rule: RuleResult, operand: Operand) -> GroupValue | None:
         return None
     name = list(rule.instance.values())[-1] if rule.instance else None
     if not operand.groups:
-        return GroupValue(name or "all rows", operand.value, operand.counts)
+        return GroupValue(name or "", operand.value, operand.counts)
     return next((group for group in operand.groups if group.name == name), None)
 
 
@@ -124,11 +124,11 @@ def _of_groups(rule: RuleResult, measures: Sequence[_Measure]) -> Chart:
 
 def _of_instances(scope: str, instances: Sequence[RuleResult]) -> Iterator[Chart]:
     """One bar for each instance, and one chart for each thing that they measure."""
-    kept = {id(rule) for rule in furthest_first(instances)[:MOST_BARS]}
+    kept = furthest_first(instances)[:MOST_BARS] if len(instances) > MOST_BARS else instances
     bars: dict[str, list[Bar]] = {}
     operands: dict[str, Operand] = {}
     said: dict[str, Sequence[str]] = {}
-    for rule in (rule for rule in instances if id(rule) in kept):
+    for rule in kept:
         own = [
             (group, measure) for measure in _measures(rule) if (group := _own_group(rule, measure.operand))
         ]

@@ -51,7 +51,7 @@ def _line(line: Line) -> str:
 
 
 def _instance(rule: RuleResult) -> str:
-    return paragraph(rule.reason) * (not rule.lines) + "".join(map(_line, rule.lines)) + findings(rule.notes)
+    return "".join(map(_line, rule.lines)) + findings(rule.notes)
 
 
 def _brief(rule: RuleResult) -> str:

@@ -95,9 +95,10 @@ def _figure(chart: Chart, rule: str, scale: _Scale) -> str:
         f'<text x="{scale.x(tick)}" y="65%">{f"{tick * 100:g}%" if chart.percent else f"{tick:g}"}</text>'
         for tick in scale.ticks
     )
+    named = any(bar.group.name for bar in chart.bars)
     counted = any(bar.group.counts for bar in chart.bars)
     head = (
-        f'<tr><th scope="col">Group</th><th scope="col" class=n>{"Counts" * counted}</th>'
+        f'<tr><th scope="col">{"Group" * named}</th><th scope="col" class=n>{"Counts" * counted}</th>'
         f'<th scope="col" class=n>Value</th><td class=plot><svg aria-hidden="true">{labels}</svg></td>'
         f'<th scope="col" class=n>{"95% interval" * counted}</th><td></td></tr>'
     )

@@ -75,7 +75,7 @@ def _is_exact(operand: Operand) -> bool:
 
 def operand_text(operand: Operand, exact: bool = False) -> str:
     if operand.type == "unknown":
-        return f"unknown ({operand.value})"
+        return operand.shown if operand.shown == "withheld" else f"unknown ({operand.value})"
     if operand.counts:
         return f"{operand.shown} ({counts_text(operand.counts)})"
     if exact and operand.type in ("number", "text", "time") and not _is_exact(operand):

@@ -14,7 +14,9 @@ from fairpolicy.core.status import Outcome, Status
 
 SCHEMA_VERSION = "fairpolicy.result.v1"
 
-ValueType = Literal["number", "bool", "text", "time", "duration", "null", "unknown", "list", "object", "table"]
+ValueType = Literal[
+    "number", "bool", "text", "time", "duration", "null", "unknown", "list", "object", "table"
+]
 EntryKind = Literal["document", "table", "file", "invariant", "coverage", "threshold", "output", "policy"]
 LineKind = Literal["require", "deny", "warn", "suppress", "define", "clause"]
 

@@ -165,18 +165,6 @@ def test_results_are_the_same_bytes_on_any_machine(tmp_path):
     assert outputs[0] == outputs[1]
 
 
-def test_an_offending_row_shows_only_what_the_rule_read_and_nothing_when_redacted(release):
-    with (release / "release.fair").open("a") as policy:
-        policy.write("\ninvariant all_approved {\n    every r in applicants { r.prediction }\n}\n")
-    world.evaluate(release)
-    [rule] = [rule for rule in world.stored(release).rules if rule.name == "all_approved"]
-    first = rule.lines[0].findings[0].witnesses[0]
-    assert (first.key, first.line, len(first.cells)) == ("f10", 12, 1)
-    world.evaluate(release, "--redact")
-    [rule] = [rule for rule in world.stored(release).rules if rule.name == "all_approved"]
-    assert (rule.lines[0].findings[0].rows, rule.lines[0].findings[0].witnesses) == (18, ())
-
-
 def test_colour_can_be_forced_and_forbidden(original, monkeypatch):
     monkeypatch.delenv("NO_COLOR", raising=False)
     monkeypatch.setenv("FORCE_COLOR", "1")

@@ -1,6 +1,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import zipfile
 
@@ -11,7 +12,7 @@ from fairpolicy.core.status import Outcome, Status
 from fairpolicy.signing.bundle import sign
 from fairpolicy.signing.keys import generate_key, write_key_pair
 from tests.audit import world
-from tests.support import cli
+from tests.support import cli, write
 
 MEMBERS = [
     "evidence/data/applicants.csv",
@@ -240,12 +241,83 @@ def test_supplied_files_and_keys_from_elsewhere_replay(release, tmp_path):
     assert run.code == 0, run.text
 
 
-def test_evidence_behind_a_linked_folder_replays(release):
-    (release / "data").rename(release / "run-42")
-    (release / "data").symlink_to("run-42")
+def edit_policy(folder, old, new):
+    assert old in world.POLICY
+    (folder / "release.fair").write_text(world.POLICY.replace(old, new))
+
+
+@pytest.mark.parametrize("name", ["data", "keys"])
+def test_evidence_behind_a_linked_folder_replays(release, name):
+    edit_policy(release, "    key id", '    within "data"\n    key id')
+    (release / name).rename(release / "run-42")
+    (release / name).symlink_to("run-42")
     assert world.evaluate(release).code == 0
     run = packed_and_replayed(release)
     assert run.code == 0, run.text
+
+
+def test_two_supplied_files_of_one_name_replay(release, tmp_path):
+    write(tmp_path, {"a/data.csv": world.rows(), "b/data.csv": world.MODEL})
+    places = ["--input", "applicants=../a/data.csv", "--input", "candidate=../b/data.csv"]
+    assert world.evaluate(release, *places).code == 0
+    run = packed_and_replayed(release, *places)
+    assert run.code == 0, run.text
+
+
+def test_a_key_from_the_environment_travels_in_the_pack(release, monkeypatch):
+    edit_policy(release, "keys/owner.pub", "env://OWNER_KEY")
+    monkeypatch.setenv("OWNER_KEY", (release / "keys/owner.pub").read_text())
+    assert (world.evaluate(release).code, pack(release).code) == (0, 0)
+    monkeypatch.delenv("OWNER_KEY")
+    assert replay(release).code == 0
+    assert "env://OWNER_KEY does not hold the key" in pack(release).err
+
+
+def test_a_private_key_named_by_mistake_is_never_packed(release):
+    edit_policy(release, "keys/owner.pub", "keys/owner.key")
+    world.evaluate(release)
+    assert "keys/owner.key is a private key" in pack(release).err
+
+
+def test_a_signed_policy_that_includes_another_replays(release):
+    write(release, {"team.fair": "package team\n\ninclude loans.release { max_gap := 1/9 }\n"})
+    for name in ("team.fair", "release.fair", "limits.fair", "schemas/plan.json"):
+        assert cli("sign", name, "--key", "keys/owner.key", cwd=release).code == 0
+    command = "eval team.fair --policy-key keys/owner.pub --out result.json --sign-key signer.key"
+    assert cli(*command.split(), cwd=release).code == 0
+    run = packed_and_replayed(release)
+    assert run.code == 0, run.text
+    assert any("policy's own signatures" in note for note in run.json["notes"])
+
+
+def test_a_waiver_is_replayed_at_the_recorded_time(release):
+    write(
+        release, {"release.fair": world.POLICY + '\nwaive parity until "2020-06-30" because "Retraining"\n'}
+    )
+    options = ["--set", "max_gap=1%", "--now", "2020-06-01T00:00:00Z", "--out", "result.json"]
+    assert cli("eval", "release.fair", *options, cwd=release).code == 0
+    assert cli("sign", "result.json", "--key", "signer.key", cwd=release).code == 0
+    run = packed_and_replayed(release)
+    assert (run.code, run.json["replayed"]) == (0, "PASS"), run.text
+
+
+def test_an_input_that_was_missing_replays_as_missing(release):
+    edit_policy(release, 'file candidate from "model.bin"', "file candidate")
+    assert world.evaluate(release, "--input", "candidate=gone.bin").code == 4
+    run = packed_and_replayed(release)
+    assert (run.code, run.json["replayed"]) == (0, "ERROR"), run.text
+    assert "could not read candidate" in json.dumps(run.json["notes"])
+
+
+def test_other_words_and_other_sql_are_no_difference(release):
+    assert world.evaluate(release, "--set", "max_gap=5%").code == 1
+    path = release / "result.json"
+    text = re.sub(r'"(message|reason|shown)":"', r"\g<0>in other words ", path.read_text())
+    path.write_text(text.replace("SELECT", "select /* an earlier engine */"))
+    world.sign_again(release, engine_version="0.9.0")
+    run = packed_and_replayed(release)
+    assert run.code == 0, run.text
+    assert "words differ" in json.dumps(run.json["notes"])
 
 
 @pytest.mark.parametrize("fault", ["key", "rows", "missing", "missing input"])

@@ -8,6 +8,7 @@ import pytest
 from fairpolicy.core.status import Status
 from fairpolicy.core.text import printable
 from fairpolicy.report.html import render
+from tests.report.real import example
 from tests.report.samples import HOSTILE, full, parity, result
 
 FLAGS = [
@@ -128,3 +129,21 @@ def test_ten_thousand_instances_leave_a_short_page_that_holds_them_all(show):
     assert "attribute = a9999" not in page.inner_text("#every")
     page.locator("summary", has_text="to 10,000").click()
     assert "attribute = a9999" in page.inner_text("#every")
+
+
+def test_only_limits_on_rates_are_drawn_among_rates(show):
+    page = show(example("screen_declared"))
+    legend = page.locator("figure p.quiet").first.inner_text()
+    assert legend == (
+        "Dashed line, the limit: 0.8 times the value of general and 5.0 points either side of general."
+    )
+    assert "2 suppressed groups" in page.inner_text("header")
+
+
+def test_a_bias_audit_holds_the_tables_that_an_employer_publishes(show):
+    page = show(example("us_nyc_ll144"))
+    assert page.locator("#outputs caption").all_inner_texts() == ["sex", "race", "intersection", "unknown"]
+    row = page.locator("#outputs tr", has_text="Female").first
+    # 273/598, over the men's 293/614.
+    assert row.locator("td").all_inner_texts()[:5] == ["Female", "598", "273", "0.4565", "0.9567"]
+    assert "does not approve" in page.inner_text("header")

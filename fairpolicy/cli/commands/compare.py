@@ -42,6 +42,6 @@ def run(options: argparse.Namespace) -> int:
         page.prose(shown.summary(changes), 2)
         page.line(f"before: {options.before}, evaluated at {before.evaluated_at}", 2, "dim")
         page.line(f"after:  {options.after}, evaluated at {after.evaluated_at}", 2, "dim")
-        shown.write_changes(page, changes, ("before", "after"), options.verbose)
+        shown.write_changes(page, changes, ("before", "after"), options.verbose, routine=options.verbose)
         sys.stdout.write(page.text())
     return 0

@@ -15,7 +15,7 @@ from typing import Any
 
 from fairpolicy.audit.changes import as_plain, write_changes
 from fairpolicy.audit.replay import Replay, replay
-from fairpolicy.cli.options import add_resource_options, resources_from
+from fairpolicy.cli.options import add_resource_options, requested
 from fairpolicy.cli.output import page_width, use_colour
 from fairpolicy.core.text import listed, plural
 from fairpolicy.report import wording
@@ -42,7 +42,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    done = replay(options.pack, load_public_key(options.key), options.trusted_root, resources_from(options))
+    with requested(options) as request:
+        done = replay(options.pack, load_public_key(options.key), options.trusted_root, request.resources)
     if options.format == "json":
         print(json.dumps(_plain(done)))
     else:

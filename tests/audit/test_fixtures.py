@@ -1,0 +1,40 @@
+"""Files that an earlier release wrote. When one of these fails, mend the code and never the fixture."""
+
+import json
+
+import jsonschema
+import pytest
+
+from fairpolicy.audit import contents
+from fairpolicy.report.formats import FORMATS
+from fairpolicy.result import model
+from fairpolicy.result.serial import SCHEMA_PATH
+from tests.audit.make_fixtures import FIXTURES
+from tests.support import cli
+
+RESULT = FIXTURES / "result.v1"
+
+
+@pytest.mark.parametrize("version", [model.SCHEMA_VERSION, contents.SCHEMA_VERSION])
+def test_the_current_formats_have_fixtures(version):
+    assert (FIXTURES / version.removeprefix("fairpolicy.")).is_dir()
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_a_first_version_result_renders(form):
+    run = cli("show", "result.json", "--format", form, cwd=RESULT)
+    assert run.code == 0, run.text
+    assert "10.0%" in run.out and "Retraining is agreed" in run.out
+
+
+def test_a_first_version_result_fits_its_schema_and_is_judged():
+    schema = SCHEMA_PATH.with_name("fairpolicy.result.v1.schema.json")
+    jsonschema.validate(json.loads((RESULT / "result.json").read_bytes()), json.loads(schema.read_bytes()))
+    run = cli("admit", "result.json", "--key", "signer.pub", "--format", "json", cwd=RESULT)
+    assert [each["name"] for each in run.json["conditions"] if not each["met"]] == ["outcome"]
+
+
+@pytest.mark.parametrize(("name", "outcome"), [("eval", "FAIL"), ("gate", "PASS")])
+def test_a_first_version_pack_replays(name, outcome):
+    run = cli("replay", f"{name}.zip", "--key", f"{name}.pub", "--format", "json", cwd=FIXTURES / "pack.v1")
+    assert (run.code, run.json["replayed"]) == (0, outcome), run.text
