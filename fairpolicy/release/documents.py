@@ -60,7 +60,7 @@ def content_sha256(path: Path) -> str:
 
 
 def _listing(folder: Path) -> dict[str, str]:
-    listing = {}
+    listing: dict[str, str] = {}
     for path in folder.iterdir():
         if path.name in _NOT_CONTENT:
             continue

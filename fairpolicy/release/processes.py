@@ -1,4 +1,4 @@
-"""Run a command that the operator named: with no shell, no signing secrets, and nothing left running."""
+"""Run a command that the operator named: with no shell or signing secrets, and stopped when we are."""
 
 from __future__ import annotations
 

@@ -45,6 +45,8 @@ def write_score(root: Path, scoring: Scoring, key: PrivateKey, receipt_key: Priv
     population, name = documents.place(root, scoring.population or scorer.population, layout.FOLDER)
     if population == source:
         raise UsageError(f"{name} is the plan's source. Give the scored population a file of its own.")
+    if name in (other.population for other in layout.SCORERS.values() if other is not scorer):
+        raise UsageError(f"{name} belongs to the other scorer. Give this population a file of its own.")
 
     used = _measure(root, scoring, source)
     _require_planned(used, plan, readback.fields, scoring)

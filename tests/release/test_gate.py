@@ -52,15 +52,29 @@ def test_the_summary_of_a_pass(world):
         "release_readback_sha256": world.sha256(layout.READBACK),
         "row_count": 400,
         "group_counts": {
-            "a": {"rows": 200, "selected": 100, "positive": 100, "true_positive": 80, "negative": 100, "false_positive": 20},
-            "b": {"rows": 200, "selected": 97, "positive": 100, "true_positive": 78, "negative": 100, "false_positive": 19},
+            "a": {
+                "rows": 200,
+                "selected": 100,
+                "positive": 100,
+                "true_positive": 80,
+                "negative": 100,
+                "false_positive": 20,
+            },
+            "b": {
+                "rows": 200,
+                "selected": 97,
+                "positive": 100,
+                "true_positive": 78,
+                "negative": 100,
+                "false_positive": 19,
+            },
         },
         "metrics": {"demographic_parity_difference": 0.015, "equalized_odds_difference": 0.02},
         "outcome": "PASS",
         "reasons": [],
         "generated_at": world.read(layout.TRACE)["evaluated_at"].replace("Z", "+00:00"),
         "expires_at": (datetime.fromisoformat(older) + timedelta(days=1)).isoformat(),
-    }  # fmt: skip
+    }
     canonical = json.dumps(summary, sort_keys=True, separators=(",", ":")) + "\n"
     assert (world.root / layout.SUMMARY).read_text() == canonical
     for name in (layout.SUMMARY, layout.TRACE):

@@ -75,6 +75,7 @@ def test_recording_an_old_run_does_not_make_it_fresh(world):
 def test_bad_usage_of_score(world):
     assert record(world, minutes=-5).code == 2
     assert record(world, "--population", SOURCE, minutes=1).code == 2
+    assert record(world, "--population", TABLES["replay"], minutes=1).code == 2
     assert world.run(score("primary")).code == 2
 
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from fairpolicy.cli import output
 from fairpolicy.cli.options import add_resource_options, add_trust_options, requested
 from fairpolicy.core.errors import UsageError
-from fairpolicy.core.files import remove, signature_path, write_atomically
+from fairpolicy.core.files import remove, signature_path
 from fairpolicy.release import layout
 from fairpolicy.release.summary import summary
 from fairpolicy.release.validator import TIMEOUT_VARIABLE, validator_state
