@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
+from fairpolicy.api.request import Request
+from fairpolicy.api.run import run_policy
 from fairpolicy.check.policy import Policy
 from fairpolicy.core.errors import UsageError
 from fairpolicy.core.files import open_regular
-from fairpolicy.core.status import Status
 from fairpolicy.result.model import Result, RuleResult
 
 SCHEMA_VERSION = "fairpolicy.baseline.v1"
@@ -23,6 +25,8 @@ def require_recordable(policy: Policy) -> None:
 
 
 def require_replaceable(path: Path) -> None:
+    if path.is_dir():
+        raise UsageError(f"--out {path} is a folder. Name a file, such as {path / 'baseline.json'}.")
     if path.is_file():
         with open_regular(path, str(path)) as file:
             opening = file.read(200)
@@ -30,24 +34,29 @@ def require_replaceable(path: Path) -> None:
             raise UsageError(f"{path} is not a baseline, and would be lost. Write to another file.")
 
 
-def obstacles(policy: Policy, result: Result) -> list[RuleResult]:
-    """What leaves the values in doubt. A FAIL does not, nor does a fault of the baseline being replaced."""
-    readers = {
-        name
+def measure(policy: Policy, request: Request) -> Result:
+    """Evaluate with an empty stand-in for an earlier baseline, which the policy may insist on."""
+    earlier = policy.evidence.get(NAME)
+    if earlier and earlier.kind == "document" and not earlier.path and NAME not in request.inputs:
+        # The document may be switched off. Any other bad usage comes up again below.
+        with suppress(UsageError):
+            return run_policy(policy, request._replace(inputs={**request.inputs, NAME: {}}))
+    return run_policy(policy, request)
+
+
+def findings(policy: Policy, result: Result) -> list[RuleResult]:
+    """The entries about the new values, and not about the baseline that they replace."""
+    about_earlier = {("document", NAME)} | {
+        (rule.kind, name)
         for name, rule in policy.rules.items()
         if any(evidence.name.text == NAME for _, evidence, _ in policy.dependencies.evidence_read(rule))
     }
-    return [
-        entry
-        for entry in result.rules
-        if entry.status.blocks
-        and entry.status != Status.FAIL
-        and (entry.kind, entry.name) != ("document", NAME)
-        and not (entry.kind in ("invariant", "coverage", "threshold") and entry.name in readers)
-    ]
+    return [entry for entry in result.rules if (entry.kind, entry.name) not in about_earlier]
 
 
 def to_bytes(result: Result) -> bytes:
+    if result.outputs.get(NAME) is None:
+        raise UsageError(f"the output {NAME} is switched off or unknown, so there is nothing to record.")
     document = {
         "schema_version": SCHEMA_VERSION,
         "recorded_at": result.evaluated_at,

@@ -88,7 +88,9 @@ class Fairness:
     def _judge(self, result: Result) -> None:
         rule = self._subject.rule
         others = [entry for entry in result.rules if entry.kind not in _RULE_KINDS]
-        own = others if rule is None else [e for e in result.rules if e.kind in _RULE_KINDS and e.name == rule]
+        own = (
+            others if rule is None else [e for e in result.rules if e.kind in _RULE_KINDS and e.name == rule]
+        )
         self._judged.append(own)
         faults = [entry for entry in own if entry.status.blocks]
         if any(entry.status == Status.BLOCKED for entry in faults):
@@ -97,7 +99,9 @@ class Fairness:
             pytest.fail(_trace(faults), pytrace=False)
         if result.outcome != Outcome.PASS and not any(entry.status.blocks for entry in result.rules):
             pytest.fail(f"the outcome is {result.outcome}: no rule applied", pytrace=False)
-        notices = [f"{entry.status}  {label(entry)}: {entry.reason}" for entry in own if entry.status in _NOTABLE]
+        notices = [
+            f"{entry.status}  {label(entry)}: {entry.reason}" for entry in own if entry.status in _NOTABLE
+        ]
         if rule is None:
             notices += [
                 f"SUPPRESSED  {each.group} ({', '.join(each.columns)}), {each.rows:,} rows: {each.reason}"

@@ -32,7 +32,9 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         return
     test = metafunc.definition.name
     if len(marker.args) != 1:
-        pytest.fail(f'{test}: name one policy first, as in @pytest.mark.{NAME}("ci.parity", ...)', pytrace=False)
+        pytest.fail(
+            f'{test}: name one policy first, as in @pytest.mark.{NAME}("ci.parity", ...)', pytrace=False
+        )
     if NAME not in metafunc.fixturenames:
         pytest.fail(f"{test} names a policy, so it must take the `{NAME}` fixture and call it", pytrace=False)
     from fairpolicy.pytest_plugin.checks import subjects

@@ -23,7 +23,9 @@ def record(*more, data="current.csv", out="baseline.json"):
 
 def judge(*more, data="current.csv", baseline="baseline.json"):
     supplied = ("--input", f"baseline={baseline}") if baseline else ()
-    return cli("eval", "ci.parity", "--input", f"population={data}", "--set", "count=people", *supplied, *more)
+    return cli(
+        "eval", "ci.parity", "--input", f"population={data}", "--set", "count=people", *supplied, *more
+    )
 
 
 def test_only_a_baseline_catches_the_candidate():
@@ -39,14 +41,16 @@ def test_recorded_values_are_exact(folder):
     record()
     values = json.loads((folder / "baseline.json").read_text())["values"]
     # Women's true positives are 317 of 367, and men's 316 of 360.
-    assert Fraction(values["attributes"]["sex"]["true_positive_gap"]) == Fraction(316, 360) - Fraction(317, 367)
+    assert Fraction(values["attributes"]["sex"]["true_positive_gap"]) == Fraction(316, 360) - Fraction(
+        317, 367
+    )
     assert judge("--set", "max_regression=0").code == 0
 
 
 def test_a_signature_can_be_required(folder):
     cli("keygen", "owner")
     required = ("--set", "baseline_key=owner.pub")
-    assert judge(*required, baseline=None).code == 4
+    assert judge(*required, baseline=None).code == 2
     assert record("--sign-key", "owner.key").code == 0
     assert judge(*required).code == 0
     path = folder / "baseline.json"
@@ -65,7 +69,7 @@ def test_a_policy_that_requires_a_baseline_can_record_its_first(folder):
 
 def test_a_failing_model_is_recorded_with_a_word():
     run = record("--set", "min_f1=0.99")
-    assert run.code == 0 and "fails" in run.out
+    assert run.code == 0 and "fails group_performance" in run.out and run.err == ""
 
 
 @pytest.mark.parametrize(("setting", "code"), [("min_group_size=5000", 3), ("attributes=height", 4)])
@@ -100,6 +104,43 @@ def test_a_file_that_is_no_baseline_is_an_error(folder, content):
 
 
 def test_the_first_format_still_opens(folder):
+    """Never record this fixture again: users keep such files in their repositories."""
     shutil.copytree(CHECKOUT / "tests/fixtures/baseline.v1", folder, dirs_exist_ok=True)
     required = ("--set", "baseline_key=owner.pub")
     assert (judge(*required).code, judge(*required, data="candidate.csv").code) == (0, 1)
+
+
+def test_a_group_that_left_the_data_blocks(folder):
+    record()
+    rows = (folder / "current.csv").read_text().splitlines(keepends=True)
+    write(folder, {"fewer.csv": "".join(row for row in rows if ",black," not in row)})
+    run = judge(data="fewer.csv")
+    assert run.code == 3 and "now missing or too small: black" in run.out
+    assert record("--input", "baseline=baseline.json", data="fewer.csv").code == 0
+    assert judge(data="fewer.csv").code == 0
+
+
+def test_warnings_about_the_values_are_shown():
+    run = record("--set", "max_gap=1")
+    assert run.code == 0 and "nothing can fail" in " ".join(run.err.split())
+
+
+def test_a_misspelt_parameter_records_nothing(folder):
+    run = record("--set", "max_gapp=1%")
+    assert run.code == 2 and "max_gap" in run.err and not (folder / "baseline.json").exists()
+
+
+def test_a_policy_of_ones_own_records_and_reads_back(folder):
+    policy = """package own
+table t from "t.csv" { ok: binary }
+document baseline from "own.json" { schema "own.schema.json" }
+passed := count(r for r in t if r.ok)
+threshold no_worse { passed >= baseline.values }
+output baseline := passed
+"""
+    schema = {"type": "object", "required": ["values"], "properties": {"values": {"type": "integer"}}}
+    write(folder, {"own.fair": policy, "own.schema.json": json.dumps(schema), "t.csv": "ok\n1\n1\n"})
+    assert cli("baseline", "own.fair", "--out", "own.json").code == 0
+    assert cli("eval", "own.fair").code == 0
+    write(folder, {"t.csv": "ok\n1\n0\n"})
+    assert cli("eval", "own.fair").code == 1

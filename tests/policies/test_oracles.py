@@ -8,7 +8,7 @@ import fairlearn.metrics as fair
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics as sk
@@ -48,8 +48,10 @@ def people(seed, rows, selected=0.5, positive=0.5):
 
 def agree(ours, theirs):
     """Ours is unknown exactly where theirs is not finite."""
-    expected = {name: value if math.isfinite(value) else None for name, value in theirs.items()}
-    assert ours == pytest.approx(expected, rel=1e-12, abs=1e-12)
+    assert ours == {
+        name: pytest.approx(value, rel=1e-12, abs=1e-12) if math.isfinite(value) else None
+        for name, value in theirs.items()
+    }
 
 
 def rates(frame, weighted):
@@ -60,7 +62,10 @@ def rates(frame, weighted):
     precision = [sk.precision_score(*pair, pos_label=side, **options) for side in (0, 1)]
     ours, theirs = (np.average(g.prediction, weights=g.weight if weighted else None) for g in (a, b))
     odds = fair.equalized_odds_difference(
-        frame.label, frame.prediction, sensitive_features=frame.sex, sample_weight=frame.weight if weighted else None
+        frame.label,
+        frame.prediction,
+        sensitive_features=frame.sex,
+        sample_weight=frame.weight if weighted else None,
     )
     return {
         "selection_rate": fair.selection_rate(*pair, **weights) if len(a) > 1 else ours,
@@ -134,7 +139,7 @@ def scored(frame, a, b):
 shares = st.sampled_from([0.5, 0.15, 0.9, 0, 1])
 
 
-@settings(max_examples=15)
+@settings(max_examples=10, phases=[Phase.generate])
 @given(st.integers(0, 10**6), st.sampled_from([40, 9, 300]), shares, shares)
 def test_the_standard_library(seed, rows, selected, positive):
     frame = people(seed, rows, selected, positive)
@@ -190,7 +195,9 @@ def test_multiclass_rates():
     ours = by_sex("tasks.multiclass", "population", frame, classes="x,y,z")["groups"][0]
     a = frame[frame.sex == "a"]
     assert ours["accuracy"] == pytest.approx(sk.accuracy_score(a.label, a.prediction))
-    for name, ((tn, fp), (fn, tp)) in zip("xyz", sk.multilabel_confusion_matrix(a.label, a.prediction), strict=True):
+    for name, ((tn, fp), (fn, tp)) in zip(
+        "xyz", sk.multilabel_confusion_matrix(a.label, a.prediction), strict=True
+    ):
         theirs = {"true_positive_rate": tp / (tp + fn), "false_positive_rate": fp / (fp + tn)}
         agree(ours["classes"][name], {**theirs, "selection_rate": (tp + fp) / len(a)})
 

@@ -11,7 +11,9 @@ def run(tmp_path):
     def run(policy, table, header, rows, **params):
         lines = [f"{header},n", *(",".join(map(str, row)) for row in rows)]
         write(tmp_path, {"data.csv": "\n".join(lines) + "\n"})
-        return fairpolicy.evaluate(policy, inputs={table: tmp_path / "data.csv"}, params={"count": "n", **params})
+        return fairpolicy.evaluate(
+            policy, inputs={table: tmp_path / "data.csv"}, params={"count": "n", **params}
+        )
 
     return run
 
@@ -53,7 +55,12 @@ def test_eeoc_rates(run, require_significance):
     params = {"attributes": "race", "require_significance": require_significance}
     result = run("us.eeoc", "applicants", "race,selected", rows, **params)
     assert [g["impact_ratio"] for g in result.outputs["attributes"]["race"]["groups"]] == [0.75, 0.8, 0.85, 1]
-    assert [rule.status for rule in result.rules if rule.name == "four_fifths"] == ["FAIL", "PASS", "PASS", "PASS"]
+    assert [rule.status for rule in result.rules if rule.name == "four_fifths"] == [
+        "FAIL",
+        "PASS",
+        "PASS",
+        "PASS",
+    ]
 
 
 def test_berkeley_by_mantel_haenszel():

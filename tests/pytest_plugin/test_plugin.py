@@ -154,7 +154,9 @@ def test_mistakes_never_pass(suite, name, reason):
 
 
 def test_other_suites_import_nothing_of_the_engine(tmp_path):
-    test = "import sys\ndef test_a(): print(sorted(m for m in sys.modules if m.startswith(('fairp', 'duckdb'))))"
+    test = (
+        "import sys\ndef test_a(): print(sorted(m for m in sys.modules if m.startswith(('fairp', 'duckdb'))))"
+    )
     run = run_pytest(write(tmp_path, {"test_a.py": test}), "-s")
     assert "['fairpolicy', 'fairpolicy.pytest_plugin', 'fairpolicy.pytest_plugin.hooks']" in run.stdout
 
