@@ -11,7 +11,7 @@ from typing import NamedTuple
 from fairpolicy.audit import contents
 from fairpolicy.audit.archive import write_archive
 from fairpolicy.audit.contents import Member
-from fairpolicy.audit.stored import Stored
+from fairpolicy.audit.stored import Stored, is_zip
 from fairpolicy.core import limits
 from fairpolicy.core.errors import EvidenceError, UsageError
 from fairpolicy.core.files import read_limited
@@ -111,11 +111,13 @@ def _require_public(member: Member, key: Path | bytes) -> None:
 
 def write_pack(stored: Stored, out: Path, places: Places, withheld: Collection[str]) -> int:
     """Returns the number of members."""
+    if is_zip(stored.path):
+        raise UsageError(f"{stored.path} is a pack already. Name the result that eval or gate wrote.")
     _require_known(stored.result, places.inputs, "--input")
     signature = read_signature(stored.path)
     members = contents.members(stored.result, withheld)
     files = {name: _locate(member, stored, places) for name, member in members.items()}
-    if out.exists() and out.stat().st_size and not _is_zip(out):
+    if out.exists() and out.stat().st_size and not is_zip(out):
         raise UsageError(f"{out} exists and is not a pack. Choose another --out, such as pack.zip.")
     if out.exists() and any(out.samefile(path) for path in files.values() if isinstance(path, Path)):
         raise UsageError(f"{out} is evidence, and would be lost. Choose another --out.")
@@ -127,10 +129,3 @@ def write_pack(stored: Stored, out: Path, places: Places, withheld: Collection[s
     digests |= {name: hashlib.sha256(data).hexdigest() for name, data in held.items()}
     write_archive(out, {contents.INDEX: contents.index(digests, withheld), **held, **files}, digests)
     return len(digests) + 1
-
-
-def _is_zip(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(2) == b"PK"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,8 +29,23 @@ def read_bytes(path: Path) -> bytes:
     return read_limited(path, limits.RESULT_BYTES)
 
 
+def is_zip(path: Path) -> bool:
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(2) == b"PK"
+    return False
+
+
 def read_result(path: Path) -> Stored:
-    """A result, unverified. The gate's summary stands for the trace of its run."""
+    """A result, unverified. A pack stands for its result, and the gate's summary for the trace of its run."""
+    if is_zip(path):
+        from fairpolicy.audit.archive import open_archive
+        from fairpolicy.audit.contents import RESULT
+
+        with open_archive(path) as archive:
+            data = archive.read(RESULT, limits.RESULT_BYTES)
+        return Stored(path, data, from_bytes(data, f"the member {RESULT} of {path}"))
     data = read_bytes(path)
     plain = parse_object(data, str(path))
     trace = path.with_name(TRACE_NAME)

@@ -12,7 +12,8 @@ from fairpolicy.core.status import Outcome, Status
 from fairpolicy.signing.bundle import sign
 from fairpolicy.signing.keys import generate_key, write_key_pair
 from tests.audit import world
-from tests.support import cli, write
+from tests.report.real import EXAMPLES
+from tests.support import CHECKOUT, cli, write
 
 MEMBERS = [
     "evidence/data/applicants.csv",
@@ -55,6 +56,28 @@ def test_the_pack_and_a_key_are_all_that_an_auditor_needs(original, tmp_path):
     assert "7 of 7 checks and 2 of 2 outputs" in " ".join(run.out.split())
     assert "words differ" not in run.out
     assert not list((tmp_path / "scratch").iterdir())
+
+
+def test_a_pack_shows_its_trace(original):
+    shown = [cli("show", name, cwd=original) for name in ("pack.zip", "result.json")]
+    assert shown[0] == shown[1] and shown[0].out.startswith("PASS")
+    assert "is a pack already" in cli("pack", "pack.zip", "--out", "again.zip", cwd=original).err
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_each_example_replays(original, tmp_path, name):
+    signing = ["--out", tmp_path / "result.json", "--sign-key", original / "signer.key"]
+    command = EXAMPLES[name]
+    assert cli(*command, *signing, cwd=CHECKOUT).code in (0, 1)
+    place = ["--policy", command[1]] * command[1].endswith(".fair")
+    for options, finding in (([], "CONFIRMED"), (["--digests-only"], "INCOMPLETE")):
+        packed = cli(
+            "pack", tmp_path / "result.json", "--out", tmp_path / "p.zip", *place, *options, cwd=CHECKOUT
+        )
+        assert packed.code == 0, packed.text
+        run = cli("replay", tmp_path / "p.zip", "--key", original / "signer.pub")
+        assert run.out.startswith(finding), run.text
+        assert "words differ" not in run.out or options
 
 
 def test_a_pack_is_the_same_from_any_folder_at_any_time(original, release, tmp_path):

@@ -9,8 +9,8 @@ import fairpolicy
 from fairpolicy.result.serial import from_bytes
 from tests.support import CHECKOUT, cli, write
 
-_COMMANDS = {
-    readme.parent.name: found[1]
+EXAMPLES = {
+    readme.parent.name: shlex.split(found[1])
     for readme in sorted(CHECKOUT.glob("examples/*/README.md"))
     if (
         found := re.search(
@@ -18,7 +18,6 @@ _COMMANDS = {
         )
     )
 }
-EXAMPLES = list(_COMMANDS)
 POLICY = """\
 package names
 
@@ -39,7 +38,7 @@ output rates := {name(g): selection_rate(g) for g in groups(t, "site")}
 @cache
 def example(name):
     """The first evaluation in an example's README."""
-    run = cli(*shlex.split(_COMMANDS[name]), "--format", "json", cwd=CHECKOUT)
+    run = cli(*EXAMPLES[name], "--format", "json", cwd=CHECKOUT)
     assert run.code in (0, 1), run.text
     return from_bytes(run.out.encode(), name)
 

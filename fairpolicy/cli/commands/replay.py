@@ -70,6 +70,7 @@ def _plain(done: Replay) -> dict[str, Any]:
 def _text(done: Replay, options: argparse.Namespace) -> str:
     result, page = done.recorded, Page(use_colour(), page_width())
     page.status(done.finding, f"the {result.outcome} of {wording.policy_name(result)}")
+    page.prose(f"Recorded: {wording.verdict_sentence(result)}", 6)
     page.prose(f"The result is signed with {options.key}, and all {done.members:,} members are intact.", 6)
     outputs = len(result.outputs.keys() - done.skipped_outputs - done.differences.outputs.keys())
     agreeing = f"{done.differences.unchanged:,} of {plural(len(result.rules), 'check')}"
@@ -92,4 +93,6 @@ def _text(done: Replay, options: argparse.Namespace) -> str:
         page.heading("Notes")
     for note in done.notes:
         page.prose(note, 2, bullet="- ")
+    page.blank()
+    page.prose(f"`fairpolicy show {options.pack}` gives the trace.", 0, "dim")
     return page.text()

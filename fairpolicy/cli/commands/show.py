@@ -15,7 +15,9 @@ from fairpolicy.report.excerpt import excerpt
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("result", type=Path, metavar="RESULT", help="a file that eval --out or gate wrote")
+    parser.add_argument(
+        "result", type=Path, metavar="RESULT", help="a file that eval --out, gate or pack wrote"
+    )
     parser.add_argument(
         "--rule",
         action="append",
