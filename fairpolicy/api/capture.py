@@ -77,10 +77,10 @@ class Capturer:
         return Captured(checks)
 
     def _locate(self, wanted: Wanted, source: str | os.PathLike[str] | None) -> tuple[Path, str]:
+        if place := self._request.relocated.get((wanted.name, "from")):
+            return place
         if source is None:
-            return resolve(
-                self._root, self._request.relocated.get(wanted.name) or wanted.path or "", wanted.within
-            )
+            return resolve(self._root, wanted.path or "", wanted.within)
         given = Path(source)
         path = Path(os.path.realpath(given.parent), given.name)
         if not os.path.lexists(path):
@@ -124,16 +124,18 @@ class Capturer:
         from fairpolicy.signing.keys import parse_public_key
 
         with checking(checks, "signed_by"):
-            if wanted.signature is None:
+            if recorded := self._request.relocated.get((wanted.name, "signature")):
+                place = recorded
+            elif wanted.signature is None:
                 place = signature_path(path), signature_path(Path(snapshot.shown)).as_posix()
             else:
-                place = resolve(self._root, wanted.signature)
+                place = resolve(self._root, wanted.signature, wanted.within)
             if not os.path.lexists(place[0]):
                 raise EvidenceError(
                     f"{snapshot.shown} has no signature: {place[1]} does not exist. Sign it with `fairpolicy sign`."
                 )
             bundle = self._workspace.capture(*place, limits.KEY_BYTES)
-            key_file = self._key(wanted.signed_by or "")
+            key_file = self._key(wanted)
             logged = self.trusted_root is not None
             read = read._replace(
                 signature=Signature(bundle.shown, bundle.sha256, key_file.shown, key_file.sha256, logged)
@@ -145,7 +147,10 @@ class Capturer:
             return read._replace(signer=key.fingerprint)
         return read
 
-    def _key(self, reference: str) -> Snapshot:
+    def _key(self, wanted: Wanted) -> Snapshot:
+        if place := self._request.relocated.get((wanted.name, "signed_by")):
+            return self._workspace.capture(*place, limits.KEY_BYTES)
+        reference = wanted.signed_by or ""
         if not reference.startswith("env://"):
             return self._workspace.capture(
                 *resolve_key(self._root, self._request.keys, reference), limits.KEY_BYTES

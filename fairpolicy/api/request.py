@@ -28,4 +28,5 @@ class Request(NamedTuple):
     redact: bool = False
     resources: Resources = Resources()
     exact_params: Mapping[str, str] = {}  # a result's parameters_set, for a replay
-    relocated: Mapping[str, str] = {}  # for a replay: paths from the root, in place of each `from`
+    # For a replay: by evidence and clause, the file to read and the name that the result has for it.
+    relocated: Mapping[tuple[str, str], tuple[Path, str]] = {}
