@@ -114,7 +114,7 @@ class Bounds:
         if parts[0] is parts[1]:
             return operator in ("<=", "==")
         left, right = self.of(parts[0]), self.of(parts[1])
-        if term.parameters and left.exact and right.exact:
+        if term.parameters and not term.varies:
             return None  # a check of the settings
         if operator in ("==", "!="):
             apart = left.high < right.low or right.high < left.low

@@ -15,6 +15,7 @@ from fairpolicy.tables.header import matching
 from fairpolicy.tables.numbers import MISSING
 
 _Answer = TypeVar("_Answer")
+_LISTED_GROUPS = 20  # with more, a column is plain text
 _NO_GROUP = MISSING - {"none"}  # "none" is a real answer about religion or disability
 
 
@@ -57,46 +58,56 @@ class Interview:
         return "".join(lines) + (f"\n  and {len(likely) - 30:,} more" if len(likely) > 30 else "")
 
     def attributes(self, given: Sequence[str] | None) -> tuple[Attribute, ...]:
-        def read(answer: str) -> list[Attribute]:
+        def read(answer: str) -> list[PeekedColumn]:
             headers = {fold(each.header) for each in self.found.columns}
-            parts = given or [answer]
-            names = [
-                name for part in parts for name in ([part] if fold(part) in headers else part.split(","))
-            ]
-            return list(dict.fromkeys(self._attribute(self.column(name.strip())) for name in names))
+            # In `metrics`, --by A,B crosses the two columns, so it must not mean something else here.
+            if any("," in name and fold(name) not in headers for name in given or ()):
+                raise UsageError("--by takes one column here. Repeat it, as in --by sex --by race.")
+            names = given or ([answer] if fold(answer) in headers else answer.split(","))
+            columns = {column.header: column for column in (self.column(name.strip()) for name in names)}
+            for column in columns.values():
+                if len(_spellings(column, _NO_GROUP)) < 2:
+                    holds = f"{quoted(column.header)} holds {_sample(column)}"
+                    raise UsageError(f"{holds}: no groups to compare. Name another.")
+            return list(columns.values())
 
         question = "Which columns hold protected attributes? Separate them with commas."
         question += self.offer(lambda each: 1 < each.distinct == len(each.values) < self.found.sampled)
         found = self.settle(given[0] if given else None, "--by", question, read)
         self.used.update(each.header for each in found)
-        for each in found:
-            if each.blanks:
-                self.notes.append(f"A row with no value in {quoted(each.header)} is put in no group.")
-            if not each.complete and self.found.sampled == self.found.rows:
-                self.notes.append(
-                    f"{quoted(each.header)} has many values, and each is a group. Put them in bands."
-                )
-        return tuple(found)
+        return tuple(map(self._attribute, found))
 
     def _attribute(self, column: PeekedColumn) -> Attribute:
-        values = _spellings(column, _NO_GROUP)
-        if len(values) < 2:
-            raise UsageError(
-                f"{quoted(column.header)} holds {_sample(column)}: no groups to compare. Name another."
-            )
+        header, values = quoted(column.header), _spellings(column, _NO_GROUP)
+        markers = [quoted(value) for value in column.values if fold(value) in _NO_GROUP]
+        few = column.distinct == len(column.values) and len(values) <= _LISTED_GROUPS
         whole = self.found.sampled == self.found.rows
-        missing = column.blanks > 0 or any(fold(value) in _NO_GROUP for value in column.values)
-        return Attribute(
-            column.header, values, whole and column.distinct == len(column.values), missing or not whole
-        )
+        # An optional one_of would put a new group of a later file in no group, so only markers call for it.
+        declared = few and whole and (bool(markers) or not column.blanks)
+        if not few:
+            self.notes.append(f"{header} has many values, and each is a group. Put them in bands.")
+        if markers and declared:
+            self.notes.append(
+                f"In {header}, a row with {listed(markers, last='or')} is put in no group, and so is one "
+                "with a value that this file lacks. To make it a group, add it to the one_of."
+            )
+        elif markers:
+            self.notes.append(f"In {header}, {listed(markers)} will be judged as a group like any other.")
+        if column.blanks:
+            self.notes.append(f"A row with no value in {header} is put in no group.")
+        blanks = column.blanks > 0 or not whole or (declared and bool(markers))
+        return Attribute(column.header, values, declared, blanks)
 
-    def yes_no_column(self, given: str | None, flag: str, what: str) -> PeekedColumn:
+    def yes_no_column(self, given: str | None, flag: str, what: str, several: bool = False) -> PeekedColumn:
         def read(answer: str) -> PeekedColumn:
             column = self.column(answer)
-            if not _is_yes_no(column):
+            if not several and not _is_yes_no(column):
+                remedy = "Name another column, or add one with the outcome as yes or no."
+                if flag == "--prediction":
+                    remedy = "Name another column, or give --positive, and --negative for each other value."
                 raise UsageError(
                     f"{quoted(column.header)} holds {_sample(column)}, and {what} must be one of two values. "
-                    "Name another column, or add one with the decision made from it."
+                    + remedy
                 )
             return column
 
@@ -131,6 +142,20 @@ class Interview:
         options = listed([quoted(value) for value in values], last="or")
         question = f"Which value of {quoted(column.header)} is the favourable one: {options}?"
         return self.settle(given, flag, question, read)
+
+    def one_among(self, column: PeekedColumn, positive: str, negatives: Sequence[str]) -> YesNo:
+        """Every value must be named: "withdrawn" or "pending" is not plainly a refusal."""
+        yes = self.favourable(column, positive, "--positive").yes
+        no, *others = {fold(value): value for value in negatives}.values()
+        named = [fold(value) for value in (no, *others)]
+        if fold(yes) in named:
+            raise UsageError(f"{quoted(yes)} is both --positive and --negative. Choose one.")
+        if left := [quoted(value) for value in _spellings(column) if fold(value) not in (fold(yes), *named)]:
+            raise UsageError(
+                f"{quoted(column.header)} also holds {listed(left, 5)}. "
+                "Add --negative for each, or take those rows out of the file."
+            )
+        return YesNo(column.header, yes, no, usual=False, others=tuple(others))
 
     def counts(self, given: str | None) -> str | None:
         if given is not None:

@@ -11,13 +11,13 @@ from fairpolicy.core.text import fold, printable
 from fairpolicy.syntax.lexer import RESERVED
 
 TABLE = "decisions"
-_LISTED_GROUPS = 20  # with more, a column is plain text
+_DECISION = "decision"  # the column as written, where it has more than two values
 
 
 class Attribute(NamedTuple):
     header: str
     values: tuple[str, ...]  # two or more
-    complete: bool  # whether those are all that the file holds
+    listed: bool  # whether to declare them, or else to read any text as a group
     blanks: bool
 
 
@@ -26,6 +26,7 @@ class YesNo(NamedTuple):
     yes: str
     no: str | None  # None where the file holds only the one value
     usual: bool  # 1/0, true/false or yes/no, the usual way round
+    others: tuple[str, ...] = ()  # further unfavourable values
 
 
 class Answers(NamedTuple):
@@ -56,26 +57,28 @@ def _column(name: str, kind: str, header: str) -> str:
 
 
 def _binary(name: str, column: YesNo) -> str:
-    values = ", ".join(_literal(value) for value in (column.yes, column.no) if value is not None)
+    values = ", ".join(_literal(each) for each in (column.yes, column.no, *column.others) if each is not None)
+    if column.others:
+        written = _column(_DECISION, f": one_of({values})", column.header)
+        return f"{written}\n    {name} := {_DECISION} == {_literal(column.yes)}"
     return _column(name, ": binary" if column.usual else f": binary({values})", column.header)
 
 
 def _names(answers: Answers) -> list[str]:
-    names = ["prediction", "label", "people"]
+    names = ["prediction", "label", "people", _DECISION]
     for attribute in answers.attributes:
         names.append(name_for(attribute.header, names))
-    return names[3:]
+    return names[-len(answers.attributes) :]
 
 
 def _table(answers: Answers) -> str:
     lines = [f"table {TABLE}" + (f" from {_literal(answers.path)}" if answers.path else "") + " {"]
     for name, attribute in zip(_names(answers), answers.attributes, strict=True):
-        listed = attribute.complete and len(attribute.values) <= _LISTED_GROUPS
-        kind = f"one_of({', '.join(map(_literal, sorted(attribute.values, key=fold)))})" if listed else "text"
+        values = ", ".join(map(_literal, sorted(attribute.values, key=fold)))
+        kind = f"one_of({values})" if attribute.listed else "text"
         if attribute.blanks:
-            lines.append(
-                "    # Optional: a blank or undeclared value is in no group, and the trace counts such rows."
-            )
+            what = "blank or undeclared value" if attribute.listed else "blank"
+            lines.append(f"    # Optional: a {what} is in no group, and the trace counts such rows.")
         lines.append(_column(name, f": {'optional ' * attribute.blanks}{kind}", attribute.header))
     lines.append(f"    # The model's decision. The favourable value is {_literal(answers.prediction.yes)}.")
     lines.append(_binary("prediction", answers.prediction))

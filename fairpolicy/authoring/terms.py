@@ -12,6 +12,7 @@ from fairpolicy.syntax import tree
 _MOST_TERMS = 200_000
 _READING_TEXT = ("time()", "number()")
 _ARITHMETIC = ("+", "-", "*", "/", "negative", "parameter")
+_VARYING = ("evidence", "column", "variable", "now()")
 _MIRRORED = {">": "<", ">=": "<="}
 
 
@@ -22,7 +23,7 @@ class TooIntricate(Exception):
 class Term:
     """An operator or built-in and its parts. Compare terms with `is`."""
 
-    __slots__ = ("hazards", "is_arithmetic", "operator", "parameters", "parts")
+    __slots__ = ("hazards", "is_arithmetic", "operator", "parameters", "parts", "varies")
 
     def __init__(self, operator: str, parts: tuple[Any, ...]) -> None:
         self.operator = operator
@@ -36,6 +37,8 @@ class Term:
             operator in _READING_TEXT and inner[0].operator != "constant"
         )
         self.hazards: frozenset[Term] = frozenset([self] * stops).union(*(part.hazards for part in inner))
+        # Whether it may depend on anything but the policy and its parameters.
+        self.varies: bool = operator in _VARYING or any(part.varies for part in inner)
         # Made of written numbers alone. `0 * x` has one value too, but is unknown when x is.
         self.is_arithmetic: bool = operator in ("number", "duration") or (
             operator in _ARITHMETIC and all(part.is_arithmetic for part in inner)

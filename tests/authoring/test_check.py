@@ -60,6 +60,7 @@ def test_lines_that_the_data_cannot_move(line, kind, tmp_path):
 
 def test_a_check_of_the_settings_is_no_slip(tmp_path):
     assert not warnings(tmp_path, f"{HEAD}param limit: number := 5%\ninvariant sane {{ limit <= 1 }}")
+    assert not warnings(tmp_path, f"{HEAD}param limit: number := 5%\ninvariant i {{ max(limit, 2%) != 1 }}")
 
 
 def test_a_slip_in_what_an_include_fixes(tmp_path):

@@ -47,6 +47,7 @@ FLAGS = ("--by", "sex", "--prediction", "decision", "--positive", "approve")
         (two_groups(), FLAGS),
         (two_groups(groups=("é", "è")).replace(",", ";").encode("cp1252"), FLAGS),
         (two_groups() + "FEMALE ,Deny\n,deny\nN/A,approve\n", FLAGS),
+        (two_groups() + "female,Refer\n", (*FLAGS, "--negative", "deny", "--negative", "refer")),
         (two_groups(groups=("None", "Some")), FLAGS),
         (two_groups(yes="1.0", no="0"), FLAGS[:4]),
         (two_groups(yes="no", no="yes"), (*FLAGS[:5], "NO")),
@@ -63,7 +64,7 @@ FLAGS = ("--by", "sex", "--prediction", "decision", "--positive", "approve")
             ("--by", "a,\n# {b}", "--prediction", "decision", "--positive", 'say "yes"'),
         ),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_the_starter_finds_a_ten_point_gap(data, flags, tmp_path):
     run = cli("init", "my data.csv", *flags, cwd=write(tmp_path, {"my data.csv": data}))
@@ -72,23 +73,29 @@ def test_the_starter_finds_a_ten_point_gap(data, flags, tmp_path):
     assert cli("eval", "policy.fair", "--set", "max_gap=13%", cwd=tmp_path).code == 0
 
 
+def test_an_untidy_export(tmp_path):
+    rows = two_groups(header=("Gender", "Model Decision")).replace(",", ";")
+    data = f"Loan decisions;\r\n;\r\n{rows}NA;deny\r\nTotal;81\r\n".encode("utf-16")
+    flags = ("--by", "gender", "--prediction", "model decision", *FLAGS[4:])
+    run = cli("init", "d.csv", *flags, cwd=write(tmp_path, {"d.csv": data}))
+    assert 'a row with "NA" is put in no group' in run.out
+    runs_as_it_is(tmp_path, "FAIL")
+
+
+def test_a_group_that_a_later_file_brings_is_judged(tmp_path):
+    data = two_groups(groups=("female", "male")) + ",deny\n"
+    cli("init", "d.csv", *FLAGS, cwd=write(tmp_path, {"d.csv": data}))
+    assert cli("eval", "policy.fair", "--set", "max_gap=10%", cwd=tmp_path).code == 0
+    write(tmp_path, {"d.csv": data + "non-binary,deny\n" * 30})
+    assert cli("eval", "policy.fair", "--set", "max_gap=10%", cwd=tmp_path).code == 1
+
+
 def test_labels_counts_and_data_outside_the_folder(tmp_path):
     rows = [
         ((sex, race, p, y, 40), 1) for sex in "fm" for race in "abc" for p in "10" for y in ("good", "bad")
     ]
     write(tmp_path, {"d.csv": table(("sex", "race", "p", "y", "n"), rows), "work/keep": ""})
-    flags = (
-        "--by",
-        "sex,race",
-        "--prediction",
-        "p",
-        "--label",
-        "y",
-        "--positive-label",
-        "good",
-        "--count",
-        "n",
-    )
+    flags = ("--by=sex", "--by=race", "--prediction=p", "--label=y", "--positive-label=good", "--count=n")
     run = cli("init", "../d.csv", *flags, cwd=tmp_path / "work")
     assert "--input decisions=../d.csv" in run.out and '"1" is taken as favourable' in run.out
     runs_as_it_is(tmp_path / "work", "PASS", "--input", "decisions=../d.csv")
@@ -116,6 +123,9 @@ def test_no_answer_writes_nothing(tmp_path, monkeypatch):
         ({}, (*FLAGS[:5], "aprove"), 'Did you mean "approve"?'),
         ({}, (*FLAGS, "--out", "p.txt"), "ends in .fair"),
         ({"d.csv": two_groups() + "male,refer\n"}, FLAGS, "one of two values"),
+        ({"d.csv": two_groups() + "male,refer\n"}, (*FLAGS, "--negative", "deny"), 'also holds "refer"'),
+        ({}, (*FLAGS, "--negative", "APPROVE"), "both --positive and --negative"),
+        ({}, ("--by", "sex,decision"), "Repeat it"),
         ({"d.csv": two_groups(groups=("male", "MALE"))}, FLAGS, "no groups to compare"),
         ({"d.csv": "sex,decision\n"}, FLAGS, "no rows"),
         ({"policy_test.fair": "mine"}, FLAGS, "already exists"),

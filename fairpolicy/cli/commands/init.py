@@ -31,6 +31,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--positive", metavar="VALUE", help="the favourable decision, unless it is 1, true or yes"
     )
     parser.add_argument(
+        "--negative", metavar="VALUE", action="append", help="each other decision, where there are several"
+    )
+    parser.add_argument(
         "--label", metavar="COLUMN", help="the column of true outcomes; adds equal opportunity"
     )
     parser.add_argument(
@@ -56,6 +59,10 @@ def run(options: argparse.Namespace) -> int:
             raise UsageError(f"{path} already exists. Name another policy with --out, or remove it.")
     if options.positive_label is not None and options.label is None:
         raise UsageError("--positive-label is about the column that --label names. Add --label.")
+    if options.negative and options.positive is None:
+        raise UsageError("--negative needs --positive. Add --positive VALUE for the favourable decision.")
+    if not all(map(str.strip, options.negative or ())):
+        raise UsageError("--negative is empty. Give it a value, or leave it out.")
     found = peek(options.data)
     if not found.rows:
         raise UsageError(f"{options.data} has no rows to learn from. Name a file that has some.")
@@ -78,8 +85,13 @@ def _answers(interview: Interview, options: argparse.Namespace) -> Answers:
     count = interview.counts(options.count)
     labels = options.label and interview.yes_no_column(options.label, "--label", "the true outcome")
     attributes = interview.attributes(options.by)
-    decisions = interview.yes_no_column(options.prediction, "--prediction", "the model's decision")
-    prediction = interview.favourable(decisions, options.positive, "--positive")
+    several = bool(options.negative)
+    decisions = interview.yes_no_column(options.prediction, "--prediction", "the model's decision", several)
+    prediction = (
+        interview.one_among(decisions, options.positive, options.negative)
+        if several
+        else interview.favourable(decisions, options.positive, "--positive")
+    )
     label = interview.favourable(labels, options.positive_label, "--positive-label") if labels else None
     data, folder = options.data.resolve(), options.out.parent.resolve()
     path = data.relative_to(folder).as_posix() if data.is_relative_to(folder) else None
