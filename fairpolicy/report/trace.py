@@ -118,9 +118,9 @@ def _write_line(page: Page, line: Line, verbose: bool, told: set[object]) -> Non
     indent = INDENT + 2 * (line.kind == "define")
     for message in messages(line):
         page.prose(message, indent, "bold" if is_fault(line) else "")
-    fresh = _write_operands(page, line, verbose, told)
+    _write_operands(page, line, verbose, told)
     for comparison in line.comparisons:
-        if comparison.margin and (verbose or fresh or is_fault(line)):
+        if comparison.margin:
             page.prose(comparison.margin.message, indent, bullet="margin: ")
     write_findings(page, line.findings, indent, said=line.message)
     if line.because:
@@ -129,10 +129,10 @@ def _write_line(page: Page, line: Line, verbose: bool, told: set[object]) -> Non
         told.add(line.text.partition(":=")[0].strip())
 
 
-def _write_operands(page: Page, line: Line, verbose: bool, told: set[object]) -> bool:
-    """The values that the line's messages leave out, and the groups behind them. True if any group is new."""
+def _write_operands(page: Page, line: Line, verbose: bool, told: set[object]) -> None:
+    """The values that the line's messages leave out, and the groups behind them."""
     compared = {side for comparison in line.comparisons for side in (comparison.left, comparison.right)}
-    defined, fresh = defined_value(line), False
+    defined = defined_value(line)
     for position, operand in enumerate(line.operands):
         value = operand_text(operand, verbose)
         if position in compared or operand.type == "unknown":
@@ -148,8 +148,6 @@ def _write_operands(page: Page, line: Line, verbose: bool, told: set[object]) ->
             grid = group_grid(operand, None if verbose else MOST_GROUPS)
             page.grid(grid, INDENT + 2, header=False, more=SEE_VERBOSE)
             told.add(groups)
-            fresh = True
-    return fresh
 
 
 def write_findings(

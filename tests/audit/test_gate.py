@@ -4,8 +4,9 @@ import shutil
 
 import pytest
 
+from fairpolicy.release import layout
 from tests.audit.world import members
-from tests.release.world import BIASED, FAIR, TABLES, World
+from tests.release.world import BIASED, FAIR, READBACK, TABLES, World
 
 SUMMARY = "evidence/fairness-evaluation.json"
 KEY = "--key keys/fairness-verifier.pub"
@@ -35,6 +36,17 @@ def test_a_pass_is_admitted_for_its_policy_and_candidate_only(world):
     run = world.run(f"admit {SUMMARY} {KEY} --policy ci.parity --candidate {TABLES['source']}")
     assert run.code == 4
     assert "not met: policy and candidate" in run.out
+
+
+def test_a_candidate_may_be_a_folder(world):
+    assert world.run(READBACK.replace("model.bin", "scorer")).code == 0
+    scored = {"candidate_bundle_sha256": world.read(layout.READBACK)["bundle_sha256"]}
+    world.edit(primary_run=scored, replay_run=scored)
+    assert world.gate(*SIGN)[0].code == 0
+    assert [world.run(f"admit {SUMMARY} {KEY} --candidate {name}").code for name in ("scorer", "safety")] == [
+        0,
+        4,
+    ]
 
 
 def test_a_pass_replays_whole(world):

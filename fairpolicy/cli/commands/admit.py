@@ -19,7 +19,6 @@ from fairpolicy.core.notation import time_of
 from fairpolicy.core.status import Outcome
 from fairpolicy.core.text import listed, quoted
 from fairpolicy.report.layout import Page
-from fairpolicy.signing.content import Content
 from fairpolicy.signing.keys import load_public_key
 from fairpolicy.signing.transparency import load_trusted_root
 
@@ -28,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("result", type=Path, metavar="RESULT")
     parser.add_argument("--key", required=True, help="the signer's public key: a file, or env://NAME")
     parser.add_argument("--policy", help="require this policy: its digest, its file, or a shipped name")
-    parser.add_argument("--candidate", help="require this candidate: its SHA-256, or its file")
+    parser.add_argument("--candidate", help="require this candidate: its SHA-256, or its file or folder")
     parser.add_argument(
         "--trusted-root", metavar="FILE", help="require the signature to be in a transparency log"
     )
@@ -44,9 +43,11 @@ def _policy_digest(policy: str) -> str:
 def _candidate_digest(candidate: str) -> str:
     if digest := as_digest(candidate):
         return digest
-    if not Path(candidate).is_file():
-        raise UsageError(f"--candidate {quoted(candidate)} is neither a SHA-256 digest nor a file.")
-    return Content(Path(candidate)).digest("sha256").hex()
+    if not candidate or not Path(candidate).exists():
+        raise UsageError(f"--candidate {quoted(candidate)} is neither a SHA-256 digest nor a file or folder.")
+    from fairpolicy.release.documents import content_sha256
+
+    return content_sha256(Path(candidate))
 
 
 def run(options: argparse.Namespace) -> int:
