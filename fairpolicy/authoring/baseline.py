@@ -15,6 +15,7 @@ from fairpolicy.result.model import Result, RuleResult
 
 SCHEMA_VERSION = "fairpolicy.baseline.v1"
 NAME = "baseline"  # of the output that is recorded, and of the document that reads it back
+_MOST_BYTES = 1 << 24
 
 
 def require_recordable(policy: Policy) -> None:
@@ -27,11 +28,17 @@ def require_recordable(policy: Policy) -> None:
 def require_replaceable(path: Path) -> None:
     if path.is_dir():
         raise UsageError(f"--out {path} is a folder. Name a file, such as {path / 'baseline.json'}.")
-    if path.is_file():
-        with open_regular(path, str(path)) as file:
-            opening = file.read(200)
-        if opening and b'"fairpolicy.baseline.' not in opening:
-            raise UsageError(f"{path} is not a baseline, and would be lost. Write to another file.")
+    if path.is_file() and path.stat().st_size and not _is_baseline(path):
+        raise UsageError(f"{path} is not a baseline, and would be lost. Remove it, or write to another file.")
+
+
+def _is_baseline(path: Path) -> bool:
+    with open_regular(path, str(path)) as file:
+        content = file.read(_MOST_BYTES)
+    try:
+        return str(json.loads(content)["schema_version"]).startswith("fairpolicy.baseline.")
+    except (ValueError, TypeError, KeyError, RecursionError):
+        return False
 
 
 def measure(policy: Policy, request: Request) -> Result:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
 from typing import TYPE_CHECKING
 
 import pytest
@@ -11,7 +10,6 @@ if TYPE_CHECKING:
     from fairpolicy.pytest_plugin.checks import Fairness
 
 NAME = "fairness"  # of the marker and of the fixture
-_CHECK = pytest.StashKey["Fairness"]()
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -50,15 +48,18 @@ def fairness(request: pytest.FixtureRequest) -> Fairness:
         pytest.fail(f'name a policy on the test, as in @pytest.mark.{NAME}("ci.parity")', pytrace=False)
     from fairpolicy.pytest_plugin.checks import Fairness
 
-    check = request.node.stash[_CHECK] = Fairness(request.param, request.node.callspec.params)
-    return check
+    return Fairness(request.param, request.node.callspec.params)
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
-    yield
-    if _CHECK in item.stash:
-        item.stash[_CHECK].finish()
-    elif _policy_marker(item):
+# Last, so after the test's body. A wrapper would break every run under an older pluggy.
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_call(item: pytest.Item) -> None:
+    if _policy_marker(item) is None:
+        return
+    from fairpolicy.pytest_plugin.checks import Fairness
+
+    check = getattr(item, "funcargs", {}).get(NAME)
+    if not isinstance(check, Fairness):
         # A unittest method, or a fixture of the same name, would otherwise pass unchecked.
         pytest.fail(f"this test names a policy, but did not get fairpolicy's `{NAME}` fixture", pytrace=False)
+    check.finish()

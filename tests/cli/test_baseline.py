@@ -144,3 +144,10 @@ output baseline := passed
     assert cli("eval", "own.fair").code == 0
     write(folder, {"t.csv": "ok\n1\n0\n"})
     assert cli("eval", "own.fair").code == 1
+
+
+def test_a_baseline_that_a_formatter_rewrote_opens_and_can_be_replaced(folder):
+    record()
+    fields = json.loads((folder / "baseline.json").read_text())
+    write(folder, {"baseline.json": json.dumps(fields, sort_keys=True, indent=8)})
+    assert (judge().code, record().code) == (0, 0)

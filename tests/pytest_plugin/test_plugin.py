@@ -17,6 +17,8 @@ from fairpolicy.pytest_plugin.predictions import with_predictions
 from tests.support import CHECKOUT, write
 
 PLUGIN = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["entry-points"]["pytest11"]
+EXAMPLE = CHECKOUT / "examples/ci_parity"
+MARKED = 'import pytest\n@pytest.mark.fairness("{policy}")\ndef test_a({arguments}): pass'
 OWN_POLICY = """package own
 table cases { prediction: binary from "ok" }
 threshold all_pass { every r in cases { r.prediction } }
@@ -97,8 +99,9 @@ def suite(tmp_path_factory):
     files = {
         "tests/test_model.py": SUITE,
         "tests/own.fair": OWN_POLICY,
-        "tests/test_misspelt.py": 'import pytest\n@pytest.mark.fairness("ci.parrity")\ndef test_a(fairness): pass',
-        "tests/test_no_fixture.py": 'import pytest\n@pytest.mark.fairness("ci.parity")\ndef test_a(): pass',
+        **{f"tests/{name}": (EXAMPLE / name).read_bytes() for name in ("test_fairness.py", "current.csv")},
+        "tests/test_misspelt.py": MARKED.format(policy="ci.parrity", arguments="fairness"),
+        "tests/test_no_fixture.py": MARKED.format(policy="ci.parity", arguments=""),
     }
     folder = write(tmp_path_factory.mktemp("suite"), files)
     options = ("-m", "fairness", "--junitxml=out.xml", "--continue-on-collection-errors")
@@ -129,6 +132,11 @@ def test_only_the_broken_rules_fail_with_their_trace(suite):
 def test_each_case_and_call_has_its_own_result(suite):
     assert named(suite, "test_cases", "failure") == {"test_cases[all_pass-0]"}
     assert named(suite, "test_twice", "failure") == {"test_twice[all_pass]"}
+
+
+def test_the_example_passes(suite):
+    assert "test_current_model[equal_opportunity]" in named(suite, "test_current_model", "passed")
+    assert named(suite, "test_current_model", "failure") == set()
 
 
 def test_the_marker_selects(suite):
