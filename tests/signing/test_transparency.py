@@ -166,9 +166,10 @@ def test_a_position_outside_the_tree(index, size, stated):
     assert "does not lead" in check(bundle)
 
 
-def test_a_path_too_short_for_its_tree():
-    bundle, entry = logged(0, 1)
-    entry["inclusionProof"]["treeSize"] = "2"
+@pytest.mark.parametrize(("index", "size", "stated"), [(0, 1, 2), (3, 4, 3)])
+def test_a_path_from_a_tree_of_another_size(index, size, stated):
+    bundle, entry = logged(index, size)
+    entry["inclusionProof"]["treeSize"] = str(stated)
     assert "does not lead" in check(bundle)
 
 
