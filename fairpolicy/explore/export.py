@@ -38,10 +38,16 @@ def as_csv(summary: Summary) -> str:
     columns = list(dict.fromkeys(column for breakdown in summary.breakdowns for column in breakdown.by))
     groups = [group for breakdown in summary.breakdowns for group in breakdown.groups]
     first = groups[0]
-    measures = [*first.counts, *first.rates, *(f"{n}_{end}" for n in first.intervals for end in ("low", "high"))]
+    measures = [
+        *first.counts,
+        *first.rates,
+        *(f"{n}_{end}" for n in first.intervals for end in ("low", "high")),
+    ]
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
-    writer.writerow([*(_inert(f"{name} (group)" if name in measures else name) for name in columns), *measures])
+    writer.writerow(
+        [*(_inert(f"{name} (group)" if name in measures else name) for name in columns), *measures]
+    )
     for group in groups:
         names = [_inert(group.values.get(column, "")) for column in columns]
         ends = [end for interval in group.intervals.values() for end in interval or (None, None)]

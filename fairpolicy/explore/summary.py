@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from fairpolicy.core.columns import Finding
+from fairpolicy.explore.names import in_own_terms
 from fairpolicy.result.model import Result
 
 Interval = tuple[float, float]
@@ -38,8 +39,9 @@ class Summary(NamedTuple):
     notes: Sequence[Finding]  # about how the file was read
 
 
-def summarise(result: Result, file: str, by: Sequence[Sequence[str]]) -> Summary:
+def summarise(result: Result, file: str, params: Mapping[str, Any]) -> Summary:
     (table,) = result.inputs
+    by = [[name.strip() for name in columns] for columns in params["by"]]
     breakdowns = [
         Breakdown(
             columns,
@@ -50,14 +52,18 @@ def summarise(result: Result, file: str, by: Sequence[Sequence[str]]) -> Summary
         )
         for columns, found in zip(by, result.outputs["breakdowns"], strict=True)
     ]
-    notes = [note for rule in result.rules if rule.kind == "table" for note in rule.notes]
+    notes = [
+        in_own_terms(note, params) for rule in result.rules if rule.kind == "table" for note in rule.notes
+    ]
     return Summary(file, table.sha256, table.rows or 0, breakdowns, notes)
 
 
 def _group(columns: Sequence[str], found: Mapping[str, Any]) -> Group:
     intervals = {
         # An irrational end can stray past 0 or 1 in its last digit.
-        name: None if ends["low"] is None else (max(0, round(ends["low"], 12)), min(1, round(ends["high"], 12)))
+        name: None
+        if ends["low"] is None
+        else (max(0, round(ends["low"], 12)), min(1, round(ends["high"], 12)))
         for name, ends in found["intervals"].items()
     }
     return Group(dict(zip(columns, found["group"], strict=True)), found["counts"], found["rates"], intervals)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from fairpolicy.core.text import listed, plural
 from fairpolicy.explore.summary import Breakdown, Group, Summary
@@ -19,7 +19,11 @@ _EIGHTHS = " ▏▎▍▌▋▊▉"
 _DRAWN = {
     "selection_rate": ("selected", "selected", ("rows",)),
     "true_positive_rate": ("selected, of label yes", "true_positives", ("true_positives", "false_negatives")),
-    "false_positive_rate": ("selected, of label no", "false_positives", ("false_positives", "true_negatives")),
+    "false_positive_rate": (
+        "selected, of label no",
+        "false_positives",
+        ("false_positives", "true_negatives"),
+    ),
     "precision": ("label yes, of selected", "true_positives", ("selected",)),
 }
 
@@ -31,14 +35,35 @@ def render(summary: Summary, colour: bool, width: int, unicode: bool) -> str:
         for rate in _DRAWN:
             if rate in breakdown.gaps:
                 _write_rate(page, breakdown, rate, unicode)
-        if breakdown.ungrouped_rows:
-            page.blank()
-            blank = listed(breakdown.by, last="or")
-            page.prose(f"No group for {plural(breakdown.ungrouped_rows, 'row')}, where {blank} is blank.", 2)
+        page.blank()
+        for remark in _remarks(breakdown):
+            page.prose(remark, 2)
     if summary.notes:
         page.heading("How the file was read")
         write_findings(page, summary.notes, 2, "- ")
     return page.text()
+
+
+def remarks(summary: Summary, width: int) -> str:
+    """All that the text says besides the rates."""
+    page = Page(width=width)
+    for breakdown in summary.breakdowns:
+        for remark in _remarks(breakdown):
+            page.prose(remark, 0, bullet="note: ")
+    write_findings(page, summary.notes, 0, "note: ")
+    return page.text() if page.lines else ""
+
+
+def _remarks(breakdown: Breakdown) -> Iterator[str]:
+    if breakdown.ungrouped_rows:
+        blank = listed(breakdown.by, last="or")
+        yield f"No group for {plural(breakdown.ungrouped_rows, 'row')}, where {blank} is blank."
+    rows, selected = (sum(group.counts[name] for group in breakdown.groups) for name in ("rows", "selected"))
+    if selected in (0, rows):
+        who = "Everybody" if selected else "Nobody"
+        yield f"{who} is selected. Check the column of decisions, and any --positive or --cutoff."
+    if len(breakdown.groups) > max(10, rows // 2):
+        yield f"Most groups have one row. Check that {listed(breakdown.by)} does not identify people."
 
 
 def _write_rate(page: Page, breakdown: Breakdown, rate: str, unicode: bool) -> None:

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import os
-import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -14,6 +13,7 @@ import duckdb
 
 from fairpolicy.core.errors import FairpolicyError, ResourceError
 from fairpolicy.core.resources import Resources
+from fairpolicy.sql.machine import default_memory, default_threads
 from fairpolicy.sql.quoting import literal, path_literal
 
 Row = tuple[Any, ...]
@@ -21,9 +21,9 @@ Cursor = duckdb.DuckDBPyConnection
 T = TypeVar("T")
 
 _POLL_SECONDS = 0.1
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _PROGRESS = {"enable_progress_bar_print": "false", "progress_bar_time": "0", "enable_progress_bar": "true"}
 DISK_FULL = "the disk that holds temporary files is full. Point --temp-dir at a larger one."
+NO_MEMORY = "out of memory. Lower --memory-limit so that work spills to disk, or free some memory."
 
 
 class Overflow(FairpolicyError):
@@ -54,10 +54,9 @@ class Database:
             "enable_external_file_cache": False,
             "temp_directory": str(folder / "spill"),
         }
-        if resources.threads:
-            config["threads"] = resources.threads
-        if memory := resources.memory_limit or _default_memory():
+        if memory := resources.memory_limit or default_memory():
             config["memory_limit"] = f"{memory}B"
+        config["threads"] = resources.threads or default_threads(memory)
         inside = str(folder) + os.sep
         with self._translated():
             self._connection = duckdb.connect(config=config)
@@ -158,6 +157,8 @@ class Database:
             yield
         except duckdb.Error as error:
             raise self._translation(error) from None
+        except MemoryError:
+            raise ResourceError(NO_MEMORY) from None
 
     def _translation(self, error: duckdb.Error) -> BaseException:
         text = str(error).replace(str(self.folder), "")
@@ -166,7 +167,10 @@ class Database:
             return KeyboardInterrupt()
         if any(sign in text for sign in ("No space left", "quota exceeded", "max_temp_directory_size")):
             return ResourceError(DISK_FULL)
-        if isinstance(error, duckdb.OutOfMemoryException) or "bad_alloc" in first_line:
+        # The system refused, where DuckDB's own limit would have let it go on.
+        if any(sign in first_line for sign in ("bad_alloc", "bad allocation", "allocation failure")):
+            return ResourceError(NO_MEMORY)
+        if isinstance(error, duckdb.OutOfMemoryException):
             return ResourceError("out of memory. Raise --memory-limit, or lower --threads.")
         if isinstance(error, duckdb.IOException) and "could not write" in first_line:
             return ResourceError("temporary files cannot be written. Point --temp-dir at another disk.")
@@ -176,18 +180,3 @@ class Database:
                 "a sum or product of cells overflows 38 digits. Use smaller units or fewer places."
             )
         return QueryError(text)
-
-
-def _default_memory() -> int | None:
-    """Half of any cap on this process, which leaves room for Python and for DuckDB's own overhead."""
-    caps = []
-    for name in _CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):
-            caps.append(int(Path(name).read_bytes()))
-    if sys.platform != "win32":
-        import resource
-
-        caps += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
-        machine = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-        caps = [cap for cap in caps if 0 < cap < machine]
-    return min(caps) // 2 if caps else None

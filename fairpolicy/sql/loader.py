@@ -14,7 +14,7 @@ from fairpolicy.core.columns import ColumnFacts, ColumnSpec, Finding, TableFacts
 from fairpolicy.core.errors import ResourceError
 from fairpolicy.core.text import plural
 from fairpolicy.evidence.workspace import Snapshot
-from fairpolicy.sql.database import DISK_FULL, Database, QueryError
+from fairpolicy.sql.database import DISK_FULL, NO_MEMORY, Database, QueryError
 from fairpolicy.sql.opening import open_source
 from fairpolicy.sql.quoting import identifier, path_literal
 from fairpolicy.sql.read_numbers import read_number, read_time
@@ -56,6 +56,8 @@ def explained(origin: Origin) -> Iterator[None]:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise ResourceError(DISK_FULL) from None
         raise origin.refusal(f"cannot be read: {error.strerror}.") from None
+    except MemoryError:
+        raise ResourceError(NO_MEMORY) from None
     except QueryError as error:
         # DuckDB's own words may quote cells.
         raise origin.refusal("the data is damaged or cut short. Export or copy it again.") from error
@@ -205,9 +207,11 @@ class LoadedTable:
                 where = f"{reading.joins} WHERE {fault.condition}"
                 if not (rows := stage.query(f"SELECT {counted}{where}")[0][0]):
                     continue
+                each_once = f" QUALIFY {ORDINAL} = min({ORDINAL}) OVER (PARTITION BY {first})"
                 found = stage.query(
                     f"SELECT {ORDINAL}, {stage.cell(key) if key else 'NULL'}, {', '.join([first, *copies])}"
-                    f" FROM {self._numbered()}{where} ORDER BY 1 LIMIT {limits.WITNESSES}"
+                    f" FROM {self._numbered()}{where}{each_once if fault.show_values else ''}"
+                    f" ORDER BY 1 LIMIT {limits.WITNESSES}"
                 )
                 names = [column.name, *(f"{column.name} (copy {n})" for n, _ in enumerate(copies, 2))]
                 witnesses = tuple(

@@ -11,9 +11,8 @@ from fairpolicy.core import limits
 from fairpolicy.core.columns import ColumnSpec, Finding
 from fairpolicy.core.text import fold, plural, quoted
 from fairpolicy.sql.quoting import literal
-from fairpolicy.sql.read_text import FILL_IN
 from fairpolicy.sql.stage import WEIGHT, Fault, Reading, Stage, about, among
-from fairpolicy.tables import numbers, times
+from fairpolicy.tables import numbers, remedies, times
 
 _BIGINT_DIGITS = 18
 _COUNT_DIGITS = 15
@@ -42,7 +41,7 @@ def _gaps(
         text for text in unread if not text or (not stage.spec.strict and fold(text) in numbers.MISSING)
     ]
     if missing and not column.optional:
-        remedy = "Fill them in." if column.kind == "repeat" else FILL_IN
+        remedy = "Fill them in." if column.kind == "repeat" else remedies.FILL_IN
         yield Fault(among(cell, missing), "left blank or marked as missing", remedy)
     if len(missing) < len(unread):
         yield fault._replace(condition=f"{value} IS NULL AND NOT ({among(cell, missing)})")
@@ -77,6 +76,16 @@ def read_number(stage: Stage, column: ColumnSpec) -> Reading:
         text = f"CASE WHEN {table}.cell IS NULL THEN {text} ELSE {table}.number END"
     if any(number and "%" in spelling for spelling, number in read.items()):
         notes.append(Finding(f"{about(column)}: percentages are read as fractions of 1"))
+    if any(number and "(" in spelling for spelling, number in read.items()):
+        notes.append(Finding(f"{about(column)}: numbers in brackets are read as negative"))
+    signs = {
+        spelling: sign for spelling, number in read.items() if number and (sign := numbers.currency(spelling))
+    }
+    if len(set(signs.values())) > 1:
+        mixed = among(cell, list(signs)[: limits.GROUPS])
+        return Reading("NULL::BIGINT", (Fault(mixed, "in several currencies", "Convert them to one."),))
+    if signs:
+        notes.append(Finding(f"{about(column)}: the currency sign is left out"))
     unread = [spelling for spelling, number in read.items() if number is None]
     fault = Fault("", "with something other than a number", f"Write numbers such as 1234{mark}5 there.")
     reading = _scaled(stage, column, text, joins)
@@ -114,8 +123,7 @@ def _decimal_mark(stage: Stage, column: ColumnSpec) -> tuple[str, Fault | None]:
     if unsure_commas or (unsure_points and not stage.source.commas):
         sign = "," if unsure_commas else "."
         problem = f'where "{sign}" could be a decimal mark or a thousands separator'
-        remedy = 'State `decimal_mark "."` or `decimal_mark ","` in the table.'
-        return ".", Fault(f"contains({cell}, '{sign}')", problem, remedy)
+        return ".", Fault(f"contains({cell}, '{sign}')", problem, remedies.STATE_DECIMAL_MARK)
     return ".", None
 
 

@@ -10,10 +10,12 @@ from fairpolicy.core.columns import ColumnSpec, Finding, Witness
 from fairpolicy.core.text import fold, plural, quoted, tidy
 from fairpolicy.sql.quoting import literal
 from fairpolicy.sql.stage import WEIGHT, Fault, Reading, Stage, about, among
+from fairpolicy.tables import remedies, totals
 from fairpolicy.tables.choices import Choices, choices
 
-FILL_IN = "Fill them in, or declare the column `optional`."
 _SPACE = r"[\x09-\x0d\x1c-\x20]"  # what str.split takes for space in ASCII
+# What other programs write for a missing value. "NA" and "None" are too often names.
+_NULLS = ("null", "\\n", "nan", "<na>", "#n/a")
 _TIDY_ASCII = "'([!-~]+( [!-~]+)*)?'"
 
 
@@ -57,8 +59,49 @@ def read_text(stage: Stage, column: ColumnSpec) -> Reading:
         cell = stage.cell(column)
         return Reading(f"nullif({cell}, '')" if column.optional else cell)
     written, folded, joins = _tidied(stage, column, stage.cells)
-    faults = () if column.optional else (Fault(f"{written} = ''", "left blank", FILL_IN),)
+    faults = () if column.optional else (Fault(f"{written} = ''", "left blank", remedies.FILL_IN),)
     reading = Reading(f"nullif({written}, '')", faults, joins=joins, folded=f"nullif({folded}, '')")
+    return _merged(stage, column, _with_odd_names(stage, column, reading, written, folded), written, folded)
+
+
+def _with_odd_names(stage: Stage, column: ColumnSpec, reading: Reading, written: str, folded: str) -> Reading:
+    """Subtotals would count people twice, and NULL may not be meant as a name."""
+    cells = f"{stage.cells}{reading.joins}"
+    found = stage.query(
+        f"SELECT {folded}, min({written}), sum({WEIGHT}) FROM {cells} WHERE contains({folded}, 'total')"
+        f" OR {among(folded, _NULLS)} GROUP BY 1 ORDER BY 1 LIMIT {limits.GROUPS}"
+    )
+    counts = any(each.kind == "repeat" for each in stage.spec.columns)
+    sums = [name for name, _, _ in found if totals.names_a_total(name, counts)]
+    if parts := {name: part for name, _, _ in found if (part := totals.subtotal_of(name))}:
+        named = among(folded, list(parts.values()))
+        groups = {name for (name,) in stage.query(f"SELECT DISTINCT {folded} FROM {cells} WHERE {named}")}
+        sums += [name for name, part in parts.items() if part in groups]
+    if counts:
+        sums += _margins(stage, cells, folded)
+    if sums:
+        fault = Fault(among(folded, sums), "that look like totals of other rows", remedies.DECLARE_TOTALS)
+        reading = reading._replace(faults=(*reading.faults, fault))
+    if nulls := {shown: rows for name, shown, rows in found if name in _NULLS}:
+        message = f"{about(column)}: a word for a missing value is read as a name, and not as unknown"
+        reading = reading._replace(notes=(Finding(message, sum(nulls.values()), spellings(column, nulls)),))
+    return reading
+
+
+def _margins(stage: Stage, cells: str, folded: str) -> list[str]:
+    """In a table of counts, a group such as "All" that is as large as the others together."""
+    count = next(stage.cell(each) for each in stage.spec.columns if each.kind == "repeat")
+    size = f"sum({WEIGHT} * TRY_CAST(regexp_replace({count}, '[.,]00?$|[^0-9]', '', 'g') AS BIGINT))"
+    found = stage.query(
+        f"SELECT name FROM (SELECT {folded} AS name, {size} AS n, sum(n) OVER () AS whole FROM {cells} GROUP BY 1)"
+        f" WHERE regexp_full_match(name, {literal(totals.LABEL_OF_COUNTS)}) AND 2 * n >= whole AND n < whole"
+    )
+    return [name for (name,) in found]
+
+
+def _merged(stage: Stage, column: ColumnSpec, reading: Reading, written: str, folded: str) -> Reading:
+    """With one spelling for those that differ only by case."""
+    joins = reading.joins
     counted = f"SELECT {folded} AS folded, {written} AS written, sum({WEIGHT}) AS n FROM {stage.cells}{joins}"
     # Hashes make this quick on a column of IDs; a collision only leads to the exact look below.
     [(differ,)] = stage.query(
@@ -87,7 +130,7 @@ def read_text(stage: Stage, column: ColumnSpec) -> Reading:
         value=f"coalesce({merged}.shown, {reading.value})",
         written=reading.value,
         joins=f"{joins}\nLEFT JOIN {merged} ON {merged}.folded = {folded}",
-        notes=(Finding(message, found[0][3], witnesses),),
+        notes=(*reading.notes, Finding(message, found[0][3], witnesses)),
     )
 
 
@@ -106,13 +149,14 @@ def read_choice(stage: Stage, column: ColumnSpec) -> Reading:
     stray = [text for text in counts if text not in meanings and text not in blank]
     faults, notes = [], list(_choice_notes(column, found, counts))
     if blank and not column.optional:
-        faults.append(Fault(among(cell, blank), "left blank", FILL_IN))
+        faults.append(Fault(among(cell, blank), "left blank", remedies.FILL_IN))
     unreadable = f"NOT ({among(cell, [*meanings, *blank])})"
     if found.rivals:
         problem = f"with two or more values other than {quoted(column.values[0])}"
-        faults.append(Fault(unreadable, problem, "Leave one value for a no, or declare both values."))
+        faults.append(Fault(unreadable, problem, remedies.ONE_OTHER_VALUE, show_values=True))
     elif stray and (not column.optional or len(counts) > limits.GROUPS):
-        faults.append(Fault(unreadable, f"with a value other than {found.expected}", _remedy(column)))
+        remedy = remedies.DECLARE_VALUES if column.kind == "one_of" else remedies.NAME_VALUES
+        faults.append(Fault(unreadable, f"with a value other than {found.expected}", remedy, not meanings))
     elif stray:
         rows = sum(counts[text] for text in stray)
         message = (
@@ -125,12 +169,6 @@ def read_choice(stage: Stage, column: ColumnSpec) -> Reading:
     written = _case(cell, {text: tidy(text) for text in meanings}, "VARCHAR")
     folded = _case(cell, {text: fold(str(meaning)) for text, meaning in meanings.items()}, "VARCHAR")
     return reading._replace(folded=folded, written=None if written == value else written)
-
-
-def _remedy(column: ColumnSpec) -> str:
-    if column.kind == "one_of":
-        return "Correct them, declare their values, or declare the column `optional`."
-    return 'Correct them, or name the two values, as in `binary("approve", "deny")`. A score needs a cut-off.'
 
 
 def _choice_notes(column: ColumnSpec, found: Choices, counts: dict[str, int]) -> Iterable[Finding]:

@@ -22,6 +22,7 @@ class Fault(NamedTuple):
     condition: str  # true of the rows that have it
     problem: str  # completes "column X has N rows ..."
     remedy: str
+    show_values: bool = False  # the witnesses are the first row of each value, not the first rows
 
 
 class Reading(NamedTuple):

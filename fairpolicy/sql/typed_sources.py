@@ -14,8 +14,11 @@ from fairpolicy.sql.database import Cursor, Database, QueryError
 from fairpolicy.sql.quoting import identifier, literal, path_literal
 from fairpolicy.sql.sources import AS_IT_IS, Source, cell
 from fairpolicy.tables import totals
-from fairpolicy.tables.header import positions, used, with_first
+from fairpolicy.tables.header import positions, used
 from fairpolicy.tables.origin import Origin
+
+_TEXT_KINDS = ("varchar", "enum", "blob")
+_LABEL_COLUMNS = 8
 
 
 class _Leaf(NamedTuple):
@@ -34,6 +37,13 @@ class _Leaf(NamedTuple):
             text = f"coalesce(try(decode({value})), {text})"
         return f"coalesce({text}, '')"
 
+    def blank(self) -> str:
+        if self.kind in ("float", "double"):
+            return f"coalesce(isnan({self.expression}), true)"
+        if self.kind in _TEXT_KINDS:
+            return f"trim({self.text(self.expression)}) = ''"
+        return f"{self.expression} IS NULL"
+
 
 def parquet_source(database: Database, origin: Origin) -> Source:
     def reader(path: str) -> str:
@@ -45,7 +55,7 @@ def parquet_source(database: Database, origin: Origin) -> Source:
     )
     names = [_field_name(schema) for _ in range(next(schema)[1])]
     relation = reader(str(origin.path))
-    source = _source(database, origin, relation, _leaves(database, relation, names), "")
+    source = _source(database, origin, relation, _leaves(database, relation, names))
     return source._replace(
         notes=(Finding("read as Parquet"), *source.notes),
         path=origin.path,
@@ -85,8 +95,7 @@ def frame_source(database: Database, origin: Origin, frame: Any, name: str) -> t
     with origin.scratch.open("rb") as stream:
         sha256 = hashlib.file_digest(stream, lambda: digest).hexdigest()
     origin.scratch.unlink()
-    blank = "" if origin.spec.strict else f"trim(concat({', '.join(texts)})) = ''"
-    return _source(database, origin, relation, leaves, blank), sha256
+    return _source(database, origin, relation, leaves), sha256
 
 
 def _prepared(frame: Any, shown: str) -> tuple[Any, list[str] | None]:
@@ -154,32 +163,49 @@ def _leaves(database: Database, relation: str, names: Sequence[str] | None) -> l
     ]
 
 
-def _source(database: Database, origin: Origin, relation: str, leaves: Sequence[_Leaf], blank: str) -> Source:
+def _count(
+    database: Database, origin: Origin, relation: str, leaves: Sequence[_Leaf], read: Sequence[int]
+) -> tuple[int, int, str]:
+    """How many rows are filled, how many are blank, and the condition that tells them apart."""
+    blank = "false"
+    # The other columns are looked at only if those that are read are blank together somewhere.
+    for looked_at in ([leaves[position] for position in read], leaves):
+        if not origin.spec.strict:
+            blank = " AND ".join(leaf.blank() for leaf in looked_at)
+        [(count, blanks)] = database.query(f"SELECT count(*), count(*) FILTER ({blank}) FROM {relation}")
+        if not blanks:
+            break
+    return count - blanks, blanks, blank
+
+
+def _source(database: Database, origin: Origin, relation: str, leaves: Sequence[_Leaf]) -> Source:
     header = tuple(leaf.path for leaf in leaves)
     found = positions(header, origin.spec, origin.shown)
     read = used(found)
-    [(count, blanks)] = database.query(
-        f"SELECT count(*), count(*) FILTER ({blank or 'false'}) FROM {relation}"
-    )
+    count, blanks, blank = _count(database, origin, relation, leaves, read)
     filled = f"{relation} WHERE NOT ({blank})" if blanks else relation
-    count -= blanks
 
     def lines(ordinals: Sequence[int]) -> list[int | None]:
-        if not blanks:
+        if not blanks or not ordinals:
             return list(ordinals)
-        return [
-            database.query(f"SELECT rowid + 1 FROM {filled} LIMIT 1 OFFSET {n - 1}")[0][0] for n in ordinals
-        ]
+        marked = f"SELECT row_number() OVER () AS line, {blank} AS blank FROM {relation}"
+        numbered = f"SELECT row_number() OVER () AS ordinal, line FROM ({marked}) WHERE NOT blank"
+        at = dict(database.query(f"FROM ({numbered}) WHERE ordinal IN ({', '.join(map(str, ordinals))})"))
+        return [at.get(ordinal) for ordinal in ordinals]
 
-    texts = ", ".join(leaves[position].text(leaves[position].expression) for position in with_first(found))
+    # A total's label is near the left, and a wide file's other columns are slow to read.
+    near = [leaves[position] for position in sorted({*range(min(len(leaves), _LABEL_COLUMNS)), *read})]
     last = database.query(
-        f"SELECT {texts} FROM {filled} LIMIT {totals.SAMPLE} OFFSET {max(0, count - totals.SAMPLE)}"
+        f"SELECT {', '.join(leaf.text(leaf.expression) for leaf in near)} FROM {filled}"
+        f" LIMIT {totals.SAMPLE} OFFSET {max(0, count - totals.SAMPLE)}"
     )
-    records = count - totals.totals_rows(last, origin.spec, whole=count <= totals.SAMPLE)
+    foot = totals.foot_rows(last, origin.spec, whole=count <= totals.SAMPLE)
+    records = count - foot
     notes = [Finding(f"skipped {plural(blanks, 'blank row')}", blanks)] if blanks else []
     select = f"SELECT {', '.join(f'{leaves[p].expression} AS {cell(p)}' for p in read)} FROM {filled}"
-    if records < count:
-        notes.append(totals.totals_note(lines(range(records + 1, count + 1))))
+    if foot:
+        places = lines(range(records + 1, count + 1))
+        notes += totals.foot_notes(zip(places, last[-foot:], strict=True), origin.spec)
         select += f" LIMIT {records}"
     return Source(
         select,
@@ -189,8 +215,6 @@ def _source(database: Database, origin: Origin, relation: str, leaves: Sequence[
         lines,
         tuple(notes),
         texts={position: leaves[position].text(cell(position)) for position in read},
-        marks={
-            position: "." for position in read if leaves[position].kind not in ("varchar", "enum", "blob")
-        },
+        marks={position: "." for position in read if leaves[position].kind not in _TEXT_KINDS},
         place="in row",
     )

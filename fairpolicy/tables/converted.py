@@ -5,7 +5,8 @@ from __future__ import annotations
 import csv
 from array import array
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 from fairpolicy.core import limits
 from fairpolicy.core.columns import Finding
@@ -13,6 +14,8 @@ from fairpolicy.core.text import plural
 from fairpolicy.tables import totals
 from fairpolicy.tables.origin import Dialect, Origin, RegularCsv
 from fairpolicy.tables.records import too_long
+
+Record = TypeVar("Record")
 
 
 class Number(str):
@@ -22,17 +25,25 @@ class Number(str):
 
 
 def convert(
-    origin: Origin, header: Sequence[str], read: Sequence[int], rows: Iterable[tuple[int, list[str] | None]]
+    origin: Origin,
+    header: Sequence[str],
+    read: Sequence[int],
+    rows: Iterable[tuple[int, list[str] | None, Record]],
+    all_cells: Callable[[Record], list[str]],
 ) -> RegularCsv:
-    """Each row comes with its line, and holds the cells at `read`; a blank one is None."""
+    """Each row is its line, its cells at `read` or None if it is blank, and its record.
+
+    Only the last records are spelt out with `all_cells`, since a total's label may be in any column.
+    """
     lines, native = array("q"), set()
-    blank, line_breaks = 0, False
+    blank = blank_above = 0
+    line_breaks = False
     mark = "," if origin.spec.decimal_mark == "," else "."
-    held: deque[list[str]] = deque()
+    held: deque[tuple[list[str], Record, bool]] = deque()  # the last: whether a blank row is above it
     with origin.scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
         writer = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_ALL)
         writer.writerow(["c"] * len(read))
-        for line, cells in rows:
+        for line, cells, record in rows:
             if not len(lines) % 4096:
                 origin.tick()
             if cells is None:
@@ -51,15 +62,17 @@ def convert(
                         native.add(read[index])
                         cells[index] = cell.replace(".", mark)
             lines.append(line)
-            held.append(cells)
+            held.append((cells, record, blank > blank_above))
+            blank_above = blank
             if len(held) > totals.SAMPLE:
-                writer.writerow(held.popleft())
-        kept = len(held) - totals.totals_rows(list(held), origin.spec, whole=len(held) == len(lines))
-        writer.writerows(list(held)[:kept])
+                writer.writerow(held.popleft()[0])
+        last = [row for _, record, apart in held for row in ([[]] if apart else []) + [all_cells(record)]]
+        kept = len(held) - totals.foot_rows(last, origin.spec, whole=len(held) == len(lines))
+        writer.writerows(cells for cells, _, _ in list(held)[:kept])
     records = len(lines) - len(held) + kept
     notes = [Finding(f"skipped {plural(blank, 'blank row')}", blank)] if blank else []
-    if records < len(lines):
-        notes.append(totals.totals_note(lines[records:]))
+    foot = (all_cells(record) for _, record, _ in list(held)[kept:])
+    notes += totals.foot_notes(zip(lines[records:], foot, strict=True), origin.spec)
     return RegularCsv(
         origin.scratch,
         Dialect(",", len(read), columns=tuple(read)),

@@ -11,6 +11,7 @@ from fairpolicy.core.columns import Finding
 from fairpolicy.core.text import quoted
 from fairpolicy.tables.formats import open_bytes
 from fairpolicy.tables.origin import Origin
+from fairpolicy.tables.remedies import STATE_ENCODING
 
 UTF8 = "utf-8-sig"
 _BLOCK = 1 << 20
@@ -21,7 +22,6 @@ _MARKS = {
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
-_STATE_IT = 'Save it as UTF-8, or state its encoding in the table, such as `encoding "cp1250"`.'
 
 T = TypeVar("T")
 
@@ -48,7 +48,7 @@ def decoded(origin: Origin, read: Callable[[str], T]) -> tuple[T, list[Finding]]
         else:
             return result, notes if attempt == UTF8 else [*notes, Finding(f"read as {_name(attempt)}")]
     encoding = encoding or UTF8
-    remedy = "Save it as UTF-8." if origin.spec.strict else _STATE_IT
+    remedy = "Save it as UTF-8." if origin.spec.strict else STATE_ENCODING
     raise origin.refusal(f"line {_first_bad_line(origin, encoding)} is not valid {_name(encoding)}. {remedy}")
 
 

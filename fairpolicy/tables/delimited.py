@@ -7,15 +7,16 @@ import io
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, nullcontext
+from itertools import pairwise
 from typing import IO, NamedTuple
 
 from fairpolicy.core import limits
 from fairpolicy.core.columns import Finding, Witness
 from fairpolicy.core.text import plural, tidy
-from fairpolicy.tables import totals
+from fairpolicy.tables import quotes, totals
 from fairpolicy.tables.blocks import Blocks
 from fairpolicy.tables.decoding import UTF8, decoded, open_text
-from fairpolicy.tables.header import positions
+from fairpolicy.tables.header import positions, used
 from fairpolicy.tables.origin import Dialect, Origin, RegularCsv
 from fairpolicy.tables.preamble import Heading, find_heading, separator_name
 from fairpolicy.tables.records import Shape, line_count, parse, too_long
@@ -43,7 +44,6 @@ def read_delimited(origin: Origin) -> RegularCsv:
 def _read(origin: Origin, encoding: str) -> RegularCsv:
     with open_text(origin, encoding) as stream:
         heading = find_heading(origin, stream)
-    positions(heading.cells, origin.spec, origin.shown)
     if encoding == UTF8 and not origin.gzipped:
         try:
             return _Pass(origin, encoding, heading, copying=False).run()
@@ -66,7 +66,9 @@ class _Pass:
         self._line_breaks = False
         self._blocks: list[_Block] = []
         self._ragged_lines: list[Witness] = []
-        self._totals: list[int] = []
+        self._foot: list[Record] = []
+        self._read = used(positions(heading.cells, origin.spec, origin.shown))
+        self._salvaged = False
 
     def run(self) -> RegularCsv:
         origin, heading = self._origin, self._heading
@@ -119,8 +121,10 @@ class _Pass:
             # Only a long block can hold too long a record.
             quick = len(data) <= limits.RECORD_BYTES
             checked = shape.records(data) if quick else None
+            if checked and checked[1] and not self._strict and shape.may_hide_records(data):
+                checked = None
             size, one_line_each = len(text), False
-            if checked and not self._may_end_in_totals(text, checked[1], ahead):
+            if checked and not self._may_end_in_foot(text, checked[1], ahead):
                 self._records += checked[0]
                 self._line += line_count(text) if checked[1] else checked[0]
                 self._line_breaks |= checked[1]
@@ -143,16 +147,19 @@ class _Pass:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
         return text if text.endswith(("\n", "\r")) else text + self._line_end
 
-    def _may_end_in_totals(self, text: str, line_breaks: bool, ahead: Blocks) -> bool:
+    def _may_end_in_foot(self, text: str, line_breaks: bool, ahead: Blocks) -> bool:
         if self._strict or not ahead.at_end:
             return False
         lines = io.StringIO(text, newline="").readlines()
         last = lines if line_breaks else lines[-totals.SAMPLE - 1 :]
-        return self._count_totals(list(parse(last, self._heading.separator, strict=False))) > 0
+        return self._count_foot(list(parse(last, self._heading.separator, strict=False))) > 0
 
-    def _count_totals(self, rows: Sequence[list[str]]) -> int:
-        whole = not self._records and len(rows) <= totals.SAMPLE
-        return totals.totals_rows(rows[-totals.SAMPLE :], self._origin.spec, whole)
+    def _count_foot(self, rows: Sequence[list[str]]) -> int:
+        end = len(rows)
+        while end and totals.is_blank(rows[end - 1]):
+            end -= 1
+        whole = not self._records and end <= totals.SAMPLE
+        return totals.foot_rows(rows[max(0, end - totals.SAMPLE) : end], self._origin.spec, whole)
 
     def _rewrite(self, text: str, ahead: Blocks) -> tuple[bytes, int]:
         lines = io.StringIO(text, newline="").readlines()
@@ -160,8 +167,8 @@ class _Pass:
             records = list(self._parse(lines, self._line, more))
         filled = [record for record in records if not self._is_blank(record[1])]
         self._blank += len(records) - len(filled)
-        if ahead.at_end and (count := self._count_totals([cells for _, cells in filled])):
-            self._totals = [line for line, _ in filled[-count:]]
+        if ahead.at_end and (count := self._count_foot([cells for _, cells in records])):
+            self._foot = filled[-count:]
             del filled[-count:]
         rows = []
         for line, cells in filled:
@@ -171,6 +178,8 @@ class _Pass:
                 self._ragged += 1
                 if len(self._ragged_lines) < limits.WITNESSES:
                     self._ragged_lines.append(Witness(None, line, {}))
+        if len(lines) != len(records) and not self._strict:
+            self._refuse_hidden_records(lines, records)
         self._records += len(rows)
         self._line += len(lines)
         self._line_breaks |= len(lines) != len(records)
@@ -180,40 +189,70 @@ class _Pass:
         ).writerows(rows)
         return out.getvalue().encode(), sum(map(len, lines))
 
+    def _refuse_hidden_records(self, lines: list[str], records: list[Record]) -> None:
+        starts = [line - self._line for line, _ in records] + [len(lines)]
+        spans = list(pairwise(starts))
+        others = [
+            cells
+            for (start, end), (_, cells) in zip(spans, records, strict=True)
+            if end - start == 1 and len(cells) == self._width
+        ]
+        for start, end in spans:
+            if end - start > 1 and quotes.hides_records(
+                lines[start:end], self._heading.separator, self._read, others
+            ):
+                raise self._origin.refusal(
+                    f"a quote on line {self._line + start} runs to line {self._line + end - 1}, over"
+                    " lines that look like records. Remove both quotes, or quote those two cells"
+                    ' and write a quote inside them as "".'
+                )
+
     def _parse(self, lines: list[str], first: int, more: Iterable[str] = ()) -> Iterator[Record]:
         """The records that start in these lines. Lines that the last one needs are added to the list."""
         done = 0
 
         def supply() -> Iterator[str]:
-            yield from lines
+            yield from map(lines.__getitem__, range(done, len(lines)))
             size = sum(map(len, lines[done:]))
             for line in more:
                 lines.append(line)
                 if (size := size + len(line)) > limits.RECORD_BYTES:
-                    raise too_long(self._origin, first + done)
+                    raise csv.Error
                 yield line
 
+        def require_short(end: int) -> None:
+            if len("".join(lines[done:end]).encode()) > limits.RECORD_BYTES:
+                raise too_long(self._origin, first + done)
+
         measure = sum(map(len, lines)) > limits.RECORD_BYTES // 4
-        reader = parse(supply(), self._heading.separator, self._strict)
-        try:
-            for cells in reader:
-                end = reader.line_num
-                if (measure or end - done > 1) and len(
-                    "".join(lines[done:end]).encode()
-                ) > limits.RECORD_BYTES:
-                    raise too_long(self._origin, first + done)
-                if self._strict and lines[end - 1].endswith("\r"):
-                    raise self._bare_return(first + end - 1)
-                yield first + done, cells
-                if (done := end) == len(lines):
-                    return
-        except csv.Error:
-            if sum(map(len, lines[done : reader.line_num])) > limits.RECORD_BYTES:
-                raise too_long(self._origin, first + done) from None
-            raise self._origin.refusal(
-                f"the record on line {first + done} has a quote that is never closed, or text after a closing"
-                ' quote. Quote the whole cell, and write a quote inside it as "".'
-            ) from None
+        while done < len(lines):
+            start, reader = done, parse(supply(), self._heading.separator, self._strict)
+            try:
+                for cells in reader:
+                    end = start + reader.line_num
+                    if measure or end - done > 1:
+                        require_short(end)
+                    if self._strict and lines[end - 1].endswith("\r"):
+                        raise self._bare_return(first + end - 1)
+                    yield first + done, cells
+                    if (done := end) == len(lines):
+                        return
+            except csv.Error:
+                require_short(done + 1)
+                if (found := self._salvage(lines[done])) is None:
+                    require_short(start + reader.line_num + 1)
+                    raise self._origin.refusal(
+                        f"the record on line {first + done} has a quote that is never closed, or text after"
+                        ' a closing quote. Quote the whole cell, and write a quote inside it as "".'
+                    ) from None
+                yield first + done, found
+                done += 1
+
+    def _salvage(self, line: str) -> list[str] | None:
+        if self._strict:
+            return None
+        self._salvaged = True
+        return quotes.salvaged(line, self._heading.separator, self._width, self._read)
 
     def _is_blank(self, cells: list[str]) -> bool:
         return not cells if self._strict else not "".join(cells).strip()
@@ -265,8 +304,9 @@ class _Pass:
             yield Finding("some quoted cells run over several lines")
         if self._blank:
             yield Finding(f"skipped {plural(self._blank, 'blank row')}", self._blank)
-        if self._totals:
-            yield totals.totals_note(self._totals)
+        if self._salvaged:
+            yield Finding("some quotes inside cells are not doubled, and are read as text")
+        yield from totals.foot_notes(self._foot, self._origin.spec)
 
     def _errors(self) -> Iterator[Finding]:
         if self._ragged:

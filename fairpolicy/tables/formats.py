@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import gzip
 import io
+import re
 import zlib
 from pathlib import PurePath
 from typing import IO, Any, Literal
@@ -16,6 +17,7 @@ Format = Literal["text", "json", "parquet", "spreadsheet"]
 
 _NAMES = {"json": "JSON", "parquet": "Parquet", "spreadsheet": "a spreadsheet"}
 _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
+_MARKUP = re.compile(rb"(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table|meta|head|style)[\s>]", re.IGNORECASE)
 _UNREADABLE = {
     b"\x28\xb5\x2f\xfd": "compressed with zstd. Decompress it, or use gzip",
     b"\xfd7zXZ\x00": "compressed with xz. Decompress it, or use gzip",
@@ -35,6 +37,10 @@ def identify(origin: Origin) -> tuple[Origin, Format]:
     for magic, what in _UNREADABLE.items():
         if start.startswith(magic):
             raise origin.refusal(f"this file is {what}.")
+    if _MARKUP.match(start):
+        raise origin.refusal(
+            "this file is HTML or XML. Open it in a spreadsheet, and save it as xlsx or CSV."
+        )
     found = _format(start, {suffix.lower() for suffix in PurePath(origin.shown).suffixes[-2:]})
     if origin.spec.strict and (found != "text" or origin.gzipped):
         what = _NAMES.get(found, "compressed with gzip")

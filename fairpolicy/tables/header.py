@@ -8,6 +8,7 @@ from fairpolicy.core import limits
 from fairpolicy.core.columns import TableSpec
 from fairpolicy.core.errors import EvidenceError
 from fairpolicy.core.text import fold, quoted, suggest
+from fairpolicy.tables.remedies import STATE_SEPARATOR
 
 
 def positions(header: Sequence[str], spec: TableSpec, shown: str) -> dict[str, list[int]]:
@@ -23,7 +24,8 @@ def positions(header: Sequence[str], spec: TableSpec, shown: str) -> dict[str, l
         told = (
             f"there is no column {quoted(name)}. {suggest(name, unclaimed or header)}" for name in missing
         )
-        raise EvidenceError(f"{shown}: {' Also, '.join(told)}")
+        unsplit = f" {STATE_SEPARATOR}" if len(header) == 1 < len(wanted) and not spec.strict else ""
+        raise EvidenceError(f"{shown}: {' Also, '.join(told)}{unsplit}")
     return found
 
 
@@ -40,11 +42,6 @@ def matching(name: str, header: Sequence[str], wanted: Iterable[str], strict: bo
 def used(found: Mapping[str, list[int]]) -> list[int]:
     """At least one column, so that there is something to select."""
     return sorted({position for places in found.values() for position in places}) or [0]
-
-
-def with_first(found: Mapping[str, list[int]]) -> list[int]:
-    """Also the first column, where a totals row has its label."""
-    return sorted({0, *used(found)})
 
 
 def first_full(rows: Sequence[Sequence[str]]) -> int:

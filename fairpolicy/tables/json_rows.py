@@ -12,7 +12,7 @@ from fairpolicy.core.columns import Finding
 from fairpolicy.core.errors import EvidenceError
 from fairpolicy.tables.converted import Number, convert
 from fairpolicy.tables.decoding import decoded, open_text
-from fairpolicy.tables.header import positions, too_wide, with_first
+from fairpolicy.tables.header import positions, too_wide, used
 from fairpolicy.tables.origin import Origin, RegularCsv
 from fairpolicy.tables.records import too_long
 
@@ -45,7 +45,7 @@ def _read(origin: Origin, encoding: str) -> RegularCsv:
     read: list[Field] = []
     count = 0
 
-    def rows() -> Iterator[tuple[int, list[str] | None]]:
+    def rows() -> Iterator[tuple[int, list[str] | None, dict[Field, str]]]:
         nonlocal count
         count = 0
         for line, record in _records(origin, encoding):
@@ -54,13 +54,19 @@ def _read(origin: Origin, encoding: str) -> RegularCsv:
                 known.update(dict.fromkeys(record))
                 if len(known) > limits.COLUMNS:
                     raise too_wide(origin.shown)
-            yield line, [record.get(field, "") for field in read] if any(record.values()) else None
+            yield line, [record.get(field, "") for field in read] if any(record.values()) else None, record
 
     def chosen() -> list[int]:
-        return with_first(positions([path for path, _ in known], origin.spec, origin.shown))
+        return used(positions([path for path, _ in known], origin.spec, origin.shown))
 
     for _ in zip(range(100), rows(), strict=False):
         pass
+    if (
+        count == 1
+        and len(only := next(rows())[2]) > 0
+        and all(cell.startswith("[") for cell in only.values())
+    ):
+        raise origin.refusal(f"this file is one object of lists. {_SHAPES}")
     if not count:
         known = {(column.header, 0): None for column in origin.spec.columns}
     try:
@@ -75,7 +81,7 @@ def _read(origin: Origin, encoding: str) -> RegularCsv:
     while True:
         fields = list(known) or [("", 0)]
         read = [fields[place] for place in places]
-        table = convert(origin, [], places, rows())
+        table = convert(origin, [], places, rows(), lambda record: [record.get(field, "") for field in known])
         if places == (places := chosen()):
             return table._replace(header=tuple(path for path, _ in known))
 

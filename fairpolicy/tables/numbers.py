@@ -11,6 +11,7 @@ from fairpolicy.core.text import tidy
 MISSING = frozenset(
     {"", "na", "n/a", "#n/a", "<na>", "n.a.", "nan", "nat", "null", "none", "\\n", "-", "--", "–", "—", "."}
 )
+_CURRENCIES = "$€£¥₹"
 
 
 def pattern(mark: str, grouped: bool = True) -> str:
@@ -30,13 +31,27 @@ def _full(mark: str, strict: bool) -> re.Pattern[str]:
     return re.compile(f"(?:[+](?!-))?({digits})(?:[eE]([-+]?[0-9]{{1,4}}))?({'' if strict else ' ?%|'})")
 
 
+def currency(cell: str) -> str | None:
+    return next((sign for sign in _CURRENCIES if sign in cell), None)
+
+
+def _bare(cell: str) -> str:
+    """Without a currency sign, and with a minus for an accountant's brackets."""
+    text = tidy(cell).replace("\u2212", "-")
+    if sign := currency(text):
+        before, _, after = text.partition(sign)
+        if before.strip() in ("", "-", "(") or after.strip() in ("", ")"):
+            text = before.strip() + after.strip()
+    return f"-{text[1:-1]}" if text.startswith("(") and text.endswith(")") else text
+
+
 def readings(cells: list[str], mark: str, strict: bool) -> list[str | None]:
     """Each cell as plain decimal text, or None if it is no number under this mark."""
     grammar = _full(mark, strict)
     plain = str.maketrans(dict.fromkeys(".,'’ ") | {mark: "."})
     found: list[str | None] = []
     for cell in cells:
-        if match := grammar.fullmatch(cell if strict else tidy(cell).replace("\u2212", "-")):
+        if match := grammar.fullmatch(cell if strict else _bare(cell)):
             exponent = int(match[2] or 0) - (2 if match[3] else 0)
             found.append(_shortened(f"{Decimal(f'{match[1].translate(plain)}e{exponent}'):f}"))
         else:

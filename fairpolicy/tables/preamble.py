@@ -97,8 +97,18 @@ def _best(origin: Origin, lines: Sequence[str], separators: str, first: int) -> 
                 continue
             score = len(wanted.intersection(map(fold, heading.cells))), len(heading.cells)
             if score[0] and score > best_score:
+                if best and best_score[0] == len(wanted) and _has_records(lines, best, heading):
+                    continue
                 best, best_score = heading, score
     return best or _likeliest(lines, separators, first)
+
+
+def _has_records(lines: Sequence[str], heading: Heading, later: Heading) -> bool:
+    """Whether a table stands between two headers. It must not be skipped as a title."""
+    below = _heading_at(lines, heading.end, heading.separator, strict=False)
+    if below is None or later.start <= heading.end or len(heading.cells) < 2:
+        return False
+    return len(below.cells) == len(heading.cells)
 
 
 def _likeliest(lines: Sequence[str], separators: str, first: int) -> Heading | None:

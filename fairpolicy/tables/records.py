@@ -80,6 +80,16 @@ class Shape:
         broken = skeleton is not whole and whole.count(b"\n") + whole.count(b"\r") != count * len(self._end)
         return count, broken
 
+    def may_hide_records(self, data: bytes) -> bool:
+        """Whether the lines of a quoted cell hold as many separators as whole records would."""
+        cells = data.translate(None, self._content).split(b'"')[1::2]
+        separators = self._record.count(self._separator)
+        return any(
+            cell.count(self._separator) == separators * cell.count(b"\n")
+            for cell in set(cells)
+            if b"\n" in cell
+        )
+
     def mended(self, data: bytes) -> tuple[bytes, int, int] | None:
         """A block with LF line ends less its blank rows and surplus separators, if that makes it regular.
 

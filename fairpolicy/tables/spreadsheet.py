@@ -15,8 +15,9 @@ from fairpolicy.core.columns import Finding
 from fairpolicy.core.errors import EvidenceError
 from fairpolicy.core.text import fold, listed, quoted, suggest, tidy
 from fairpolicy.tables.converted import Number, convert
-from fairpolicy.tables.header import first_full, positions, with_first
+from fairpolicy.tables.header import first_full, positions, used
 from fairpolicy.tables.origin import Origin, RegularCsv
+from fairpolicy.tables.remedies import STATE_SHEET
 
 _CELL = re.compile(rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]{1,3})([0-9]+)"[^>]*(?<!/)>')
 _DAMAGED = "it is not a workbook that can be read. Remove any password, or save the sheet as CSV."
@@ -53,6 +54,8 @@ def _require_modest(origin: Origin) -> None:
         return
     remedy = "Save the sheet as CSV."
     with zipfile.ZipFile(origin.path) as archive:
+        if {"[Content_Types].xml", "mimetype"}.isdisjoint(archive.namelist()):
+            raise origin.refusal("this file is a zip archive. Extract the table from it.")
         if sum(entry.file_size for entry in archive.infolist()) > limits.SPREADSHEET_BYTES:
             most = limits.SPREADSHEET_BYTES // limits.MIB
             raise origin.refusal(f"it decompresses to more than the limit of {most:,} MiB. {remedy}")
@@ -98,22 +101,39 @@ def _read(origin: Origin, book: Any, sheets: dict[str, bool]) -> RegularCsv:
     found = positions(best.header, origin.spec, f"{origin.shown}, sheet {quoted(best.name)}")
     if len(rivals := [quoted(other.name) for other in candidates if other.matches == best.matches]) > 1:
         raise _several(origin, rivals)
-    read = with_first(found)
+    read = used(found)
 
-    def rows() -> Iterator[tuple[int, list[str] | None]]:
+    merged = _merged_down(sheet, read, best.row)
+
+    def rows() -> Iterator[tuple[int, list[str] | None, list[Any]]]:
+        above: list[Any] = []
         for number, row in islice(_rows(sheet), best.row, None):
             blank = all(isinstance(value, str) and not value.strip() for value in row)
-            yield number, None if blank else [_text(row[place]) for place in read]
+            for place in merged.get(number, ()):
+                row[place] = above[place]
+            above = row
+            yield number, None if blank else [_text(row[place]) for place in read], row
 
-    table = convert(origin, best.header, read, rows())
-    note = Finding(f"read sheet {quoted(best.name)}, with the header in row {best.row}")
-    return table._replace(notes=(note, *table.notes))
+    table = convert(origin, best.header, read, rows(), lambda row: list(map(_text, row)))
+    notes = [Finding(f"read sheet {quoted(best.name)}, with the header in row {best.row}")]
+    if merged:
+        notes.append(Finding("a merged cell gives its value to each row that it spans", len(merged)))
+    return table._replace(notes=(*notes, *table.notes))
+
+
+def _merged_down(sheet: Any, read: list[int], header_row: int) -> dict[int, list[int]]:
+    """By row, the columns that continue a merged cell above. pandas writes a grouped index that way."""
+    found: dict[int, list[int]] = {}
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        # Rows are read from the sheet's first, but columns from the first that is used.
+        if (place := left - sheet.start[1]) in read and top >= header_row:
+            for number in range(top + 2, min(bottom, sheet.end[0]) + 2):
+                found.setdefault(number, []).append(place)
+    return found
 
 
 def _several(origin: Origin, names: list[str]) -> EvidenceError:
-    return origin.refusal(
-        f"sheets {listed(names)} all have these columns. State one, as in `sheet {names[0]}`."
-    )
+    return origin.refusal(f"sheets {listed(names)} all have these columns. {STATE_SHEET}")
 
 
 def _rows(sheet: Any) -> Iterator[tuple[int, list[Any]]]:

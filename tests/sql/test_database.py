@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from fairpolicy.core.errors import ResourceError
 from fairpolicy.core.limits import MIB
 from fairpolicy.core.resources import Resources
-from fairpolicy.sql import database as module
+from fairpolicy.sql import machine
 from fairpolicy.sql.database import Database, Overflow, QueryError
 from fairpolicy.sql.quoting import identifier, literal
+from tests.support import write
 
 ENDLESS = "SELECT sum(hash(range)) FROM range(1_000_000_000_000)"
 
@@ -68,11 +69,37 @@ def test_running_out_of_memory_names_the_setting(tmp_path):
         small.query("SELECT len(list(range)) FROM range(10_000_000)")
 
 
-def test_a_container_s_limit_is_respected(tmp_path, monkeypatch):
-    (tmp_path / "memory.max").write_text(f"{512 * MIB}\n")
-    monkeypatch.setattr(module, "_CONTAINER_LIMITS", [tmp_path / "memory.max"])
+@pytest.mark.parametrize(
+    ("membership", "files"),
+    [
+        ("0::/", {"memory.max": f"{512 * MIB}", "cpu.max": "50000 100000"}),
+        (
+            "0::/jobs/7",
+            {
+                "jobs/memory.max": f"{512 * MIB}",
+                "jobs/cpu.max": "max 100000",
+                "jobs/7/memory.max": "max",
+                "jobs/7/cpu.max": "100000 100000",
+            },
+        ),
+        (
+            "4:memory:/jobs/7\n1:cpu,cpuacct:/jobs/7",
+            {
+                "memory/memory.limit_in_bytes": f"{2**63 - 4096}",
+                "memory/jobs/7/memory.limit_in_bytes": f"{512 * MIB}",
+                "cpu/cpu.cfs_quota_us": "100000",
+                "cpu/cpu.cfs_period_us": "100000",
+            },
+        ),
+    ],
+)
+def test_a_container_s_limits_are_respected(tmp_path, monkeypatch, membership, files):
+    write(tmp_path, {"membership": membership, **files})
+    monkeypatch.setattr(machine, "CONTROL_GROUPS", tmp_path)
+    monkeypatch.setattr(machine, "MEMBERSHIP", tmp_path / "membership")
     with Database(tmp_path, Resources()) as small:
-        assert small.query("SELECT current_setting('memory_limit')") == [("256.0 MiB",)]
+        settings = small.query("SELECT current_setting('memory_limit'), current_setting('threads')")
+    assert settings == [("256.0 MiB", 1)]
 
 
 def test_ctrl_c_stops_a_query_that_reports_progress(tmp_path):

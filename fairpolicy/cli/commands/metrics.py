@@ -1,0 +1,153 @@
+"""Print each group's counts and rates, and the gaps between groups. It needs no policy.
+
+  fairpolicy metrics hiring.csv --by sex --prediction hired
+  fairpolicy metrics loans.xlsx --by sex --by sex,race --score risk --cutoff 0.5 --label repaid
+
+Exits with 0 when the rates are printed, however unequal they are; with 2 for bad usage,
+3 when no row has a group, and 4 when the file cannot be read.
+"""
+
+from __future__ import annotations
+
+import argparse
+import re
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from fairpolicy.api.compile import compile_policy
+from fairpolicy.api.run import run_policy
+from fairpolicy.cli.options import add_resource_options, requested
+from fairpolicy.cli.output import page_width, use_colour
+from fairpolicy.core.errors import EvidenceError, UsageError
+from fairpolicy.core.notation import read_number
+from fairpolicy.core.status import Outcome
+from fairpolicy.core.text import fold, quoted, suggest
+from fairpolicy.evidence.workspace import Workspace
+from fairpolicy.explore import export, terminal
+from fairpolicy.explore.failure import explanation
+from fairpolicy.explore.names import policy_name
+from fairpolicy.explore.summary import summarise
+
+_PASSED_ON = (
+    *("prediction", "positive", "negative", "score", "label", "positive_label", "count"),
+    *("separator", "encoding", "decimal_mark", "sheet"),
+)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file",
+        metavar="FILE",
+        help="CSV or other delimited text, xlsx, Parquet or JSON; - for standard input",
+    )
+    parser.add_argument(
+        "--by",
+        action="append",
+        required=True,
+        metavar="COLUMN[,COLUMN]",
+        help="group by this column, or by several at once (repeatable)",
+    )
+    parser.add_argument("--format", choices=("text", "json", "csv"), default="text", help="default: text")
+    decisions = parser.add_argument_group("decisions")
+    source = decisions.add_mutually_exclusive_group(required=True)
+    source.add_argument("--prediction", metavar="COLUMN", help="decisions: 1/0, true/false or yes/no")
+    source.add_argument("--score", metavar="COLUMN", help="scores, in place of decisions")
+    decisions.add_argument("--cutoff", metavar="X", help="a score at or above this is selected")
+    decisions.add_argument("--positive", metavar="VALUE", help="the favourable decision, such as hired")
+    decisions.add_argument(
+        "--negative",
+        action="append",
+        metavar="VALUE",
+        help="each other decision, where there are several (repeatable)",
+    )
+    labels = parser.add_argument_group("true outcomes")
+    labels.add_argument("--label", metavar="COLUMN", help="what really happened; adds error rates")
+    labels.add_argument("--positive-label", metavar="VALUE", help="the label that means yes, such as repaid")
+    table = parser.add_argument_group("the file")
+    table.add_argument("--count", metavar="COLUMN", help="how many people each row stands for")
+    table.add_argument("--separator", metavar="CHARACTER", help=r"between cells; \t for a tab")
+    table.add_argument("--encoding", metavar="NAME", help="such as cp1250")
+    table.add_argument("--decimal-mark", choices=(".", ","), metavar="MARK", help="a point or a comma")
+    table.add_argument("--sheet", metavar="NAME", help="of a workbook")
+    add_resource_options(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    params = _parameters(options)
+    with _regular_file(options.file, options.temp_dir) as path, requested(options) as request:
+        request = request._replace(inputs={"population": path}, params=params)
+        result = run_policy(compile_policy("explore.metrics"), request)
+    if result.outcome is not Outcome.PASS:
+        sys.stderr.write(explanation(result, params, page_width()))
+        return result.outcome.exit_code
+    summary = summarise(result, options.file, params)
+    if options.format == "text":
+        unicode = (sys.stdout.encoding or "utf-8").lower().startswith("utf")
+        sys.stdout.write(terminal.render(summary, use_colour(), page_width(), unicode))
+        return 0
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    if options.format == "json":
+        sys.stdout.write(export.as_json(summary))
+    else:
+        sys.stdout.write(export.as_csv(summary))
+        # A CSV has no place for them.
+        sys.stderr.write(terminal.remarks(summary, page_width()))
+    return 0
+
+
+def _parameters(options: argparse.Namespace) -> dict[str, Any]:
+    params = {name: value for name in _PASSED_ON if (value := getattr(options, name)) is not None}
+    if params.get("separator") == r"\t":
+        params["separator"] = "\t"
+    for name, value in params.items():
+        if name != "separator" and not all(map(str.strip, value if name == "negative" else [value])):
+            raise UsageError(f"--{name.replace('_', '-')} is empty. Give it a value, or leave it out.")
+    for name, needed, remedy in (
+        ("score", "cutoff", "Add --cutoff X: a score at or above X is selected."),
+        ("cutoff", "score", "Use --score COLUMN in place of --prediction."),
+        ("positive", "prediction", "For the values of --label, use --positive-label."),
+        ("negative", "positive", "Add --positive VALUE for the favourable decision."),
+        ("positive_label", "label", "Add --label COLUMN."),
+    ):
+        if getattr(options, name) is not None and getattr(options, needed) is None:
+            raise UsageError(f"--{name.replace('_', '-')} needs --{needed}. {remedy}")
+    if options.negative:
+        params["negative"] = list({fold(value): value for value in options.negative}.values())
+        if fold(options.positive) in map(fold, options.negative):
+            raise UsageError(f"{quoted(options.positive)} is both --positive and --negative. Choose one.")
+    if options.cutoff is not None:
+        if read_number(options.cutoff) is None:
+            raise UsageError(f"--cutoff {quoted(options.cutoff)} is not a number. Write it like 0.5 or 50%.")
+        params["cutoff"] = options.cutoff
+    return params | {
+        "by": [list(map(policy_name, columns)) for columns in dict.fromkeys(map(_columns, options.by))]
+    }
+
+
+def _columns(text: str) -> tuple[str, ...]:
+    names = [name.replace(r"\,", ",").strip() for name in re.split(r"(?<!\\),", text)]
+    if not all(names):
+        raise UsageError(f"--by {quoted(text)} has an empty name. Write it like --by sex or --by sex,race.")
+    return tuple({fold(name): name for name in names}.values())
+
+
+@contextmanager
+def _regular_file(given: str, temp_dir: Path | None) -> Iterator[Path]:
+    """Evidence is never a link or a pipe, but a first look proves nothing and can take either."""
+    path = Path(given)
+    if given == "-" or path.is_fifo():
+        with Workspace(temp_dir) as workspace, ExitStack() as stack:
+            source = sys.stdin.buffer if given == "-" else stack.enter_context(path.open("rb"))
+            with (copy := workspace.folder / "input").open("wb") as target:
+                shutil.copyfileobj(source, target)
+            yield copy
+    elif path.exists():
+        yield path.resolve()
+    else:
+        beside = [each.name for each in path.parent.iterdir()] if path.parent.is_dir() else []
+        raise EvidenceError(f"{path} does not exist. {suggest(path.name, beside, 'Check the path.')}")

@@ -1,0 +1,76 @@
+"""Why there are no rates, in terms of the command's options: its user has no policy to change."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+from fairpolicy.core.columns import Finding
+from fairpolicy.core.status import Status
+from fairpolicy.core.text import closest, quoted
+from fairpolicy.explore.names import in_own_terms
+from fairpolicy.report.grids import witness_grid
+from fairpolicy.report.layout import Page
+from fairpolicy.result.model import Result, RuleResult
+from fairpolicy.tables import remedies
+
+_REWORDED = {
+    remedies.FILL_IN: "Fill them in, or remove those rows.",
+    remedies.DECLARE_VALUES: "Correct them, or give --negative once for each value that means no.",
+    remedies.DECLARE_TOTALS: "Remove those rows.",
+    remedies.STATE_DECIMAL_MARK: "Add --decimal-mark . or --decimal-mark , to say which.",
+    remedies.STATE_ENCODING: "Save it as UTF-8, or give its encoding, such as --encoding cp1250.",
+    remedies.STATE_SEPARATOR: "If another character stands between its cells, give it with --separator.",
+    remedies.STATE_SHEET: "Choose one with --sheet.",
+}
+_DECIMAL = re.compile(r"\s*-?[0-9]*[.,][0-9]+%?\s*|\s*[0-9]{2,}%?\s*")
+
+
+def explanation(result: Result, params: Mapping[str, Any], width: int) -> str:
+    """Every cause of the first kind: the later entries only follow from it."""
+    causes = [rule for rule in result.rules if rule.status.blocks and rule.status is not Status.BLOCKED]
+    page = Page(width=width)
+    for rule in [rule for rule in causes if rule.kind == causes[0].kind]:
+        _write_cause(page, rule, params)
+    return page.text()
+
+
+def _write_cause(page: Page, rule: RuleResult, params: Mapping[str, Any]) -> None:
+    faults = [line for line in rule.lines if line.status.blocks]
+    if not faults:
+        page.line(f"fairpolicy: {rule.reason}", 0)
+    for line in faults:
+        message = line.because or line.message or rule.reason
+        for remedy, reworded in _REWORDED.items():
+            message = message.replace(remedy, reworded)
+        for finding in line.findings:
+            message = _with_values(message, finding, params)
+        page.line(f"fairpolicy: {message}", 0)
+        for finding in line.findings:
+            if finding.witnesses:
+                page.grid(witness_grid(in_own_terms(finding, params)), 2)
+
+
+def _with_values(message: str, finding: Finding, params: Mapping[str, Any]) -> str:
+    """The remedy for a column of decisions or labels depends on what it holds."""
+    cells = [(name, cell) for witness in finding.witnesses for name, cell in witness.cells.items() if cell]
+    if not cells:
+        return message
+    is_label = cells[0][0] == "label"
+    flag, values = "--positive-label" if is_label else "--positive", [cell.strip() for _, cell in cells]
+    if message.endswith(remedies.NAME_VALUES):
+        if not is_label and all(map(_DECIMAL.fullmatch, values)):
+            remedy = f"If these are scores, use --score {shlex.quote(params['prediction'])} --cutoff X."
+        else:
+            remedy = f"Correct them, or name the value that means yes with {flag} VALUE."
+        return message.removesuffix(remedies.NAME_VALUES) + remedy
+    if message.endswith(remedies.ONE_OTHER_VALUE):
+        remedy = "Leave one value for a no."
+        if not is_label:
+            remedy = "Correct them, or give --negative once for each value that means no."
+        if (match := closest(params["positive_label" if is_label else "positive"], values)) is not None:
+            remedy = f"Did you mean {flag} {quoted(match)}? {remedy}"
+        return message.removesuffix(remedies.ONE_OTHER_VALUE) + remedy
+    return message
