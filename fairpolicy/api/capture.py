@@ -132,7 +132,8 @@ class Capturer:
                 place = resolve(self._root, wanted.signature, wanted.within)
             if not os.path.lexists(place[0]):
                 raise EvidenceError(
-                    f"{snapshot.shown} has no signature: {place[1]} does not exist. Sign it with `fairpolicy sign`."
+                    f"{snapshot.shown} has no signature: {place[1]} does not exist. "
+                    "Sign it with `fairpolicy sign`."
                 )
             bundle = self._workspace.capture(*place, limits.KEY_BYTES)
             key_file = self._key(wanted)
@@ -173,5 +174,8 @@ def digest_checks(wanted: Wanted, shown: str, actual: str) -> Iterator[Checked]:
         if stated == actual:
             yield Checked("sha256", True, f"its digest is {actual}")
         else:
-            message = f"{shown} is not the file that was stated: its SHA-256 is {actual}, not {stated[:80]}. Restore the file, or issue again what states its digest."
+            message = (
+                f"{shown} is not the file that was stated: its SHA-256 is {actual}, not {stated[:80]}. "
+                "Restore the file, or issue again what states its digest."
+            )
             yield Checked("sha256", False, message)

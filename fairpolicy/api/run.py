@@ -44,17 +44,9 @@ def clock(now: datetime | str | None) -> Time:
     if now is None:
         return time_of(datetime.now(UTC))
     time = read_time(now if isinstance(now, str) else now.isoformat())
-    if time is None or not _is_writable(time):
+    if time is None:
         raise UsageError(f"{quoted(str(now))} is not a time with a zone. Write it like 2027-03-31T00:00:00Z.")
     return time
-
-
-def _is_writable(time: Time) -> bool:
-    try:
-        write_time(time)
-    except OverflowError:
-        return False
-    return True
 
 
 def _root(policy: Policy, request: Request) -> Path:
@@ -85,7 +77,8 @@ def running(policy: Policy, request: Request, given: Given) -> Iterator[Run]:
             decision = evaluation.decide()
         except RecursionError:
             raise UsageError(
-                f"{policy.source.shown} nests too deeply to evaluate. Shorten its longest chain of definitions."
+                f"{policy.source.shown} nests too deeply to evaluate. "
+                "Shorten its longest chain of definitions."
             ) from None
         yield Run(files, evaluation, decision)
 

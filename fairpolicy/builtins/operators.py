@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable
 from fractions import Fraction
 from typing import Any
 
-from fairpolicy.builtins.provenance import Count, Derived, Share, Spread
+from fairpolicy.builtins.provenance import FROM_ROWS, TRACED, Count, Derived, Measured, Share
 from fairpolicy.builtins.signatures import ARITHMETIC, ORDERED_KINDS
 from fairpolicy.core import limits
+from fairpolicy.core.notation import is_writable
 from fairpolicy.core.text import fold, quoted
 from fairpolicy.core.values import (
     PENDING,
@@ -39,7 +40,6 @@ OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "*": operator.mul,
     "/": Fraction,
 }
-_TRACED = frozenset({Share, Derived, Spread})
 
 
 def arithmetic(symbol: str, left: Value, right: Value) -> Value:
@@ -55,6 +55,8 @@ def arithmetic(symbol: str, left: Value, right: Value) -> Value:
     result = _on_numbers(symbol, _amount(left), _amount(right))
     if kind == "number" or isinstance(result, Unknown):
         return result
+    if kind == "time" and not is_writable(Time(result)):
+        raise Fault("a time falls outside the years 1 to 9999")
     return Time(result) if kind == "time" else Duration(result)
 
 
@@ -79,15 +81,15 @@ def _on_numbers(symbol: str, left: Rational, right: Rational) -> Value:
     result = OPERATIONS[symbol](left, right)
     if result.numerator.bit_length() + result.denominator.bit_length() > limits.NUMBER_BITS:
         raise Fault("a number has grown too long to hold exactly. Round one of the values that it comes from")
-    return (
-        Derived.of(result, symbol, left, right) if type(left) in _TRACED or type(right) in _TRACED else result
-    )
+    if type(left) in TRACED or type(right) in TRACED:
+        return Derived.of(result, symbol, left, right)
+    return Measured(result) if type(left) in FROM_ROWS or type(right) in FROM_ROWS else result
 
 
 def magnitude(value: Value) -> Value:
     if isinstance(value, Duration):
         return Duration(abs(_amount(value)))
-    return Derived.of(abs(value), "abs", value) if type(value) in _TRACED else abs(value)
+    return Derived.of(abs(value), "abs", value) if type(value) in TRACED else abs(value)
 
 
 def truth(value: Value) -> bool | Unknown:

@@ -15,6 +15,10 @@ class Group(Protocol):
     @property
     def identity(self) -> Hashable: ...
     @property
+    def division(self) -> tuple[str, Hashable]:
+        """Its table, and how that was divided. The groups of one division share no row."""
+
+    @property
     def ungrouped(self) -> int:
         """Rows that could have been in this group, but whose group is not known."""
 
@@ -60,6 +64,12 @@ class Derived(Fraction):
         return derived
 
 
+class Measured(Fraction):
+    """A number that depends on the rows by a route that is not remembered, such as a sum or a square root."""
+
+    __slots__ = ()
+
+
 class Labelled(list[Value]):
     """A comprehension's items, with what each was computed for."""
 
@@ -90,4 +100,5 @@ class UnknownSpread(Unknown):
         self.function, self.items = function, items
 
 
-TRACED = (Share, Derived, Spread)
+TRACED = frozenset({Share, Derived, Spread})
+FROM_ROWS = TRACED | {Count, Measured}

@@ -12,6 +12,10 @@ class Signature(NamedTuple):
     summary: str
 
     @property
+    def required(self) -> int:
+        return sum(not name.endswith("?") for name, _ in self.arguments)
+
+    @property
     def usage(self) -> str:
         arguments = ", ".join(f"{name}: {accepted}" for name, accepted in self.arguments)
         return f"{self.name}({arguments}) -> {self.result}"
@@ -42,7 +46,10 @@ _SECTIONS = {
         ),
     },
     "Groups": {
-        "groups(rows: table, by: text | list<text>) -> list<table>": "The groups, in name order.",
+        "groups(rows: table, by: text | list<text>, unknown_values?: list<text>) -> list<table>": (
+            "The groups, in name order. A row with null there, or with one of the optional "
+            "`unknown_values`, is in no group, and the trace counts it."
+        ),
         "at_least(cohorts: list<table>, size: number) -> list<table>": (
             "The groups of at least that many rows. The trace lists the others as suppressed."
         ),

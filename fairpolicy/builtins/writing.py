@@ -8,7 +8,8 @@ from decimal import Decimal
 from typing import Any
 
 from fairpolicy.builtins.provenance import Derived, Share, Spread
-from fairpolicy.core.notation import exact_decimal, rounded, trimmed, write_duration, write_time
+from fairpolicy.core import limits
+from fairpolicy.core.notation import exact_decimal, is_writable, rounded, trimmed, write_duration, write_time
 from fairpolicy.core.text import listed, plural, quoted
 from fairpolicy.core.values import (
     DocumentDecimal,
@@ -35,7 +36,9 @@ def is_proportion(number: Value) -> bool:
 
 def show_number(number: Rational, percent: bool = False, extra_places: int = 0) -> str:
     if percent:
-        return rounded(number * 100, 1 + extra_places) + "%"
+        # Only nothing is shown as 0%.
+        places = next((at for at in range(1, 12) if not number or abs(number) * 10 ** (at + 2) >= 1), 12)
+        return rounded(number * 100, max(places, 1 + extra_places)) + "%"
     if number.denominator == 1:
         return _digits(number.numerator)
     # A small number keeps three digits that are not zero.
@@ -68,7 +71,9 @@ def show(value: Value, nested: bool = False) -> str:
         text = f"{{{', '.join(shown)}{_more(value)}}}"
         return text if len(text) <= 200 else f"an object with {plural(len(value), 'field')}"
     if kind in ("time", "duration"):
-        return _write_time(value) if kind == "time" else write_duration(value)
+        if kind == "time" and not is_writable(value):
+            return "a time outside the years 1 to 9999"
+        return write_time(value) if kind == "time" else write_duration(value)
     if kind in ("bool", "null"):
         return json.dumps(value)
     return "unknown" if kind == "unknown" else str(value.label)
@@ -76,13 +81,6 @@ def show(value: Value, nested: bool = False) -> str:
 
 def _more(items: Value) -> str:
     return f" and {len(items) - _SHOWN_ITEMS:,} more" if len(items) > _SHOWN_ITEMS else ""
-
-
-def _write_time(value: Value) -> str:
-    try:
-        return write_time(value)
-    except OverflowError:
-        raise Fault("a time falls outside the years 1 to 9999") from None
 
 
 def fraction(number: Rational) -> str:
@@ -103,6 +101,13 @@ def as_text(value: Value) -> str:
     if isinstance(value, list) and value and all(kind_of(item) in ("text", "table") for item in value):
         return listed([show(item) for item in value], 20)
     return show(value)
+
+
+def joined_text(parts: list[Value]) -> str:
+    text = "".join(map(as_text, parts))
+    if len(text) > limits.TEXT_LENGTH:
+        raise Fault("this text grows past the limit on its length")
+    return text
 
 
 def plain(value: Value) -> Any:

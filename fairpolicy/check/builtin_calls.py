@@ -43,10 +43,8 @@ def builtin_type(checker: Expressions, node: tree.Call, signature: Signature, ar
                 node, f"the arguments of {name} must be of one type", "Give numbers, or times."
             )
         arguments = [list_of(merged)]
-    if len(arguments) != len(signature.arguments):
-        message = (
-            f"{name} takes {plural(len(signature.arguments), 'argument')}, and has {len(arguments)} here"
-        )
+    if not signature.required <= len(arguments) <= len(signature.arguments):
+        message = f"{name} takes {plural(signature.required, 'argument')}, and has {len(arguments)} here"
         checker.problems.add("arguments", node, message, f"It is `{signature.usage}`.")
         return NOTHING
     for written, actual, (_, accepted) in zip(node.arguments, arguments, signature.arguments, strict=False):
@@ -72,9 +70,7 @@ def _result(checker: Expressions, node: tree.Call, signature: Signature, argumen
                     node, f"{subject.described} has no order", "Give numbers, times or durations."
                 )
             return list_of(item) if name == "sort" else item
-        case "count" if (
-            subject.element is not None and subject.element.kind == "bool" and subject.kind != "object"
-        ):
+        case "count" if _counts_conditions(node.arguments[0], subject):
             return checker.mismatch(
                 node,
                 "this would count the false values as well as the true ones",
@@ -118,3 +114,10 @@ def _result(checker: Expressions, node: tree.Call, signature: Signature, argumen
         case "unknown" | "error":
             return NOTHING
     return _written(signature.result)
+
+
+def _counts_conditions(argument: tree.Expression, subject: Type) -> bool:
+    """`count(distinct(t.flag))` asks whether both values occur, and is no slip."""
+    of_distinct = isinstance(argument, tree.Call) and argument.function.span.text == "distinct"
+    holds_bools = subject.element is not None and subject.element.kind == "bool"
+    return holds_bools and subject.kind != "object" and not of_distinct

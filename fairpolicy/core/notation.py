@@ -10,6 +10,7 @@ from fairpolicy.core import limits
 from fairpolicy.core.values import Duration, Percent, Rational, Time
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_FIRST_SECOND, _END_OF_TIME = -62135596800, 253402300800
 _DECIMAL = r"[+-]?(?:[0-9]+(?:_[0-9]+)*(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?"
 _NUMBER = re.compile(rf"({_DECIMAL})(?: ?(%|pp))?|[+-]?[0-9]+/0*[1-9][0-9]*")
 _UNIT_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
@@ -43,7 +44,13 @@ def read_time(text: str) -> Time | None:
         moment = datetime.fromisoformat(text)
     except ValueError:
         return None
-    return None if moment.utcoffset() is None else time_of(moment)
+    time = None if moment.utcoffset() is None else time_of(moment)
+    return time if time is not None and is_writable(time) else None
+
+
+def is_writable(time: Time) -> bool:
+    """Whether it falls in the years 1 to 9999."""
+    return _FIRST_SECOND <= time.seconds < _END_OF_TIME
 
 
 def write_time(time: Time) -> str:

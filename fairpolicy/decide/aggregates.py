@@ -28,8 +28,9 @@ from fairpolicy.plan.queries import Aggregate, Scan
 from fairpolicy.plan.row_values import RowBool, RowNumber, RowText, RowValue, lifted
 from fairpolicy.plan.terms import FALSE, TRUE, Term, both, constant, is_null, negated, term
 
-_ROUNDED = Finding(
-    f"digits were lost: a quotient or product was rounded in each row, to 15 digits and {limits.PRODUCT_PLACES} places"
+ROUNDED = Finding(
+    "digits were lost: a quotient or product was rounded in each row, "
+    f"to 15 digits and {limits.PRODUCT_PLACES} places"
 )
 
 
@@ -110,7 +111,7 @@ def _without_quotient(session: Session, table: Table, number: RowNumber) -> Line
                         number.top.where(term("==", bottom, constant(held))).scaled(1 / denominator)
                     )
             return result
-    session.notes[_ROUNDED] = None
+    session.notes[ROUNDED] = None
     return approximated(number.top, number.bottom)
 
 
@@ -129,7 +130,7 @@ def flattened(session: Session, table: Table, number: RowNumber) -> tuple[Term, 
     if linear is None:
         return None
     if (single := as_one_term(linear)) is None:
-        session.notes[_ROUNDED] = None
+        session.notes[ROUNDED] = None
         linear = approximated(number.top, number.bottom)
         single = as_one_term(linear)
     assert single is not None

@@ -10,10 +10,9 @@ from typing import Protocol
 
 from fairpolicy.builtins.operators import truth
 from fairpolicy.builtins.signatures import ABOUT_EVIDENCE, Signature
-from fairpolicy.builtins.writing import as_text
+from fairpolicy.builtins.writing import joined_text
 from fairpolicy.check.names import operands
 from fairpolicy.check.policy import Policy
-from fairpolicy.core import limits
 from fairpolicy.core.values import PENDING, Duration, Fault, Percent, Unknown, Value, first_unknown
 from fairpolicy.decide import iteration, operators
 from fairpolicy.decide.access import Access
@@ -37,6 +36,10 @@ _WORTH_REMEMBERING = (
     tree.ObjectOf,
 )
 _STREAMED = {("count", "distinct"), ("canonical_sha256", "sort")}
+
+
+class Written(str):
+    """The part of a template that is not interpolated."""
 
 
 class EvidenceValues(Protocol):
@@ -140,7 +143,8 @@ class Compiler:
                 value = _literal(node)
                 return lambda _: value
             case tree.Template():
-                return self.template(node, varying, lenient=False)
+                parts = self.template_parts(node, varying)
+                return lambda env: _interpolated(parts(env))
             case tree.ListOf():
                 items = [self.compile(item, varying) for item in node.items]
                 return lambda env: [item(env) for item in items]
@@ -252,20 +256,11 @@ class Compiler:
 
         return run
 
-    def template(self, node: tree.Template, varying: frozenset[str], lenient: bool) -> Code:
-        """A lenient one says "unknown" for a part that is; any other is unknown as a whole."""
-        parts = [part if isinstance(part, str) else self.compile(part, varying) for part in node.parts]
-
-        def run(env: Env) -> Value:
-            values = [part if isinstance(part, str) else part(env) for part in parts]
-            if not lenient and (unknown := first_unknown(*values)) is not None:
-                return unknown
-            text = "".join(map(as_text, values))
-            if len(text) > limits.TEXT_LENGTH:
-                raise Fault("this text grows past the limit on its length")
-            return text
-
-        return run
+    def template_parts(self, node: tree.Template, varying: frozenset[str]) -> Code:
+        parts = [
+            Written(part) if isinstance(part, str) else self.compile(part, varying) for part in node.parts
+        ]
+        return lambda env: [part if isinstance(part, str) else part(env) for part in parts]
 
     def _binary(self, node: tree.Binary, left: Code, right: Code) -> Code:
         symbol, session = node.operator, self.session
@@ -336,6 +331,11 @@ class Compiler:
         return (
             self._evidence.supplied(name) if function == "supplied" else self._evidence.about(function, name)
         )
+
+
+def _interpolated(parts: list[Value]) -> Value:
+    unknown = first_unknown(*parts)
+    return joined_text(parts) if unknown is None else unknown
 
 
 def _equals_null(session: Session, left: Value, right: Value) -> Value:

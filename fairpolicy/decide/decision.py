@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 from fairpolicy.builtins.writing import plain, show
 from fairpolicy.check.policy import Policy
 from fairpolicy.core.columns import Finding
+from fairpolicy.core.notation import is_writable
 from fairpolicy.core.source import Span
 from fairpolicy.core.status import Status
 from fairpolicy.core.values import Fault, Time, Unknown, Value
+from fairpolicy.decide.aggregates import ROUNDED
 from fairpolicy.decide.compiler import Compiler
 from fairpolicy.decide.entries import position
 from fairpolicy.decide.evidence import EvidenceBook
@@ -31,7 +33,7 @@ from fairpolicy.syntax import tree
 class Outputs(NamedTuple):
     exact: dict[str, Value]
     plain: dict[str, Any]
-    faults: list[RuleResult]
+    entries: list[RuleResult]  # for those that are faulty, or that lost digits
 
 
 class Decision(NamedTuple):
@@ -72,8 +74,8 @@ class Evaluation:
             self.evidence.empty_is_readable = True
             private = Compiler(self._policy, Session(self.measurements, withheld), self.evidence, self._given)
             outputs = private.session.settle(lambda: self._outputs(private, NoteTaker(self.measurements)))
-            decision = decision._replace(outputs=outputs._replace(faults=decision.outputs.faults))
-        entries = [*evidence, *decision.entries, *decision.outputs.faults]
+            decision = decision._replace(outputs=outputs._replace(entries=decision.outputs.entries))
+        entries = [*evidence, *decision.entries, *decision.outputs.entries]
         return decision._replace(entries=list(map(_without_rows, entries)) if self._given.redact else entries)
 
     def _settled(self, session: Session, withheld: Set[Hashable]) -> Decision:
@@ -118,8 +120,11 @@ class Evaluation:
                 except (Blocked, Fault) as stop:
                     outputs.exact[name], outputs.plain[name] = Unknown(str(stop)), None
                     if isinstance(stop, Fault):
-                        outputs.faults.append(_entry(name, "output", Status.ERROR, str(stop), output.span))
+                        outputs.entries.append(_entry(name, "output", Status.ERROR, str(stop), output.span))
             taker.take(f"output {name}", notes)
+            if ROUNDED in notes and outputs.plain.get(name) is not None:
+                rounded = _entry(name, "output", Status.PASS, ROUNDED.message, output.span)
+                outputs.entries.append(replace(rounded, notes=(ROUNDED,)))
         return outputs
 
     def _ends(self) -> Iterator[tuple[Time | None, RuleResult | None]]:
@@ -128,13 +133,16 @@ class Evaluation:
             try:
                 value = self.compiler.evaluate(expiry.value)
                 shown = show(value)
-                if isinstance(value, Time):
+                if isinstance(value, Time) and is_writable(value):
                     end, reason = (
                         value,
                         f"the result expired at {shown}. Bring fresh evidence" * (self._given.now >= value),
                     )
                 else:
-                    reason = f"when the result expires is unknown: {value.reason if isinstance(value, Unknown) else shown}"
+                    reason = (
+                        "when the result expires is unknown: "
+                        f"{value.reason if isinstance(value, Unknown) else shown}"
+                    )
             except (Blocked, Fault) as stop:
                 status, reason = Status.BLOCKED if isinstance(stop, Blocked) else Status.ERROR, str(stop)
             yield end, _entry("expires", "policy", status, reason, expiry.span) if reason else None

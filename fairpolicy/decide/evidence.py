@@ -92,11 +92,11 @@ class EvidenceBook:
         assert state.entry is not None
         status, facts = state.entry.status, state.fetched.facts
         if status is Status.NOT_APPLICABLE:
-            raise Blocked(f"{name} is switched off")
+            raise Blocked(f"it reads {name}, which is switched off")
         if status.blocks and not (
             self.empty_is_readable and status is Status.INSUFFICIENT_DATA and facts and not facts.rows
         ):
-            raise Blocked(f"{name} did not pass")
+            raise Blocked(f"it reads {name}, which did not pass")
         return state.value
 
     def name_of(self, value: Value) -> str | None:
@@ -121,7 +121,8 @@ class EvidenceBook:
             assert evidence.when is not None
             if supplied:
                 raise UsageError(
-                    f"{name} was supplied, but it is switched off: `when {one_line(evidence.when.span.text)}` is false "
+                    f"{name} was supplied, but it is switched off: "
+                    f"`when {one_line(evidence.when.span.text)}` is false "
                     f"({evidence.span.place}). Leave it out, or set what switches it on."
                 )
             return None

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from fractions import Fraction
 from functools import partial, reduce
 
 from fairpolicy.builtins.functions import FUNCTIONS
+from fairpolicy.builtins.provenance import FROM_ROWS, Measured
 from fairpolicy.builtins.signatures import SIGNATURES
 from fairpolicy.builtins.writing import as_text
 from fairpolicy.core.text import quoted, suggest
@@ -56,6 +58,12 @@ class Functions:
         }
 
     def call(self, name: str, arguments: list[Value]) -> Value:
+        value = self._computed(name, arguments)
+        # How many groups there are, or what one holds, does not move with a count of rows.
+        moves = name not in ("count", "value") and type(value) in (int, Fraction) and _from_rows(arguments)
+        return Measured(value) if moves else value
+
+    def _computed(self, name: str, arguments: list[Value]) -> Value:
         if name == "known":
             return operators.negated(operators.is_missing(self._session, arguments[0]))
         if name in ("min", "max") and len(arguments) > 1:
@@ -65,7 +73,7 @@ class Functions:
             return aggregates.count(self._session, subject)
         if (unknown := first_unknown(*arguments)) is not None:
             return unknown
-        for argument, kinds in zip(arguments, _KINDS[name], strict=True):
+        for argument, kinds in zip(arguments, _KINDS[name], strict=False):
             if kind_of(argument) not in kinds and "any" not in kinds:
                 raise Fault(
                     f"{name} cannot take {described(kind_of(argument))}: it is `{SIGNATURES[name].usage}`"
@@ -90,20 +98,31 @@ class Functions:
                 return aggregates.sorted_digest(self._session, subject)
         return self.call(name, [self.call(listing, [subject])])
 
-    def _groups(self, table: Table, by: Value) -> Value:
+    def _groups(self, table: Table, by: Value, unknown_values: Sequence[Value] = ()) -> Value:
         names = tuple(by) if isinstance(by, list) else (by,)
-        if (unknown := first_unknown(*names)) is not None:
+        if (unknown := first_unknown(*names, *unknown_values)) is not None:
             return unknown
         if not names or not all(isinstance(name, str) for name in names):
             raise Fault("groups needs the name of at least one column")
-        key = ("groups", table, table.doubt, names)
-        return self._session.remembered(key, self._divide, (table, names))
+        if not all(isinstance(each, str) for each in unknown_values):
+            raise Fault("the unknown values of groups must be text")
+        request = (table, names, tuple(unknown_values))
+        return self._session.remembered(("groups", table.doubt, request), self._divide, request)
 
-    def _divide(self, request: tuple[Table, tuple[str, ...]]) -> Value:
-        table, names = request
+    def _divide(self, request: tuple[Table, tuple[str, ...], tuple[str, ...]]) -> Value:
+        table, names, unknown_values = request
         columns = {name: self._access.cell(Row(table.origin), name) for name in names}
         pending = any(each is PENDING for each in columns.values())
-        return PENDING if pending else groups.groups(self._session, table, columns)
+        return PENDING if pending else groups.groups(self._session, table, columns, unknown_values)
+
+
+def _from_rows(values: list[Value]) -> bool:
+    return any(
+        _from_rows(each)
+        if isinstance(each, list)
+        else type(each) in FROM_ROWS or isinstance(each, Table | Column)
+        for each in values
+    )
 
 
 def _value(group: Table, column: str) -> Value:

@@ -7,13 +7,14 @@ from collections.abc import Callable, Mapping
 from itertools import product
 from typing import NamedTuple
 
+from fairpolicy.builtins.operators import same
 from fairpolicy.core import limits
 from fairpolicy.core.columns import Finding
 from fairpolicy.core.text import fold, listed, plural
 from fairpolicy.core.values import PENDING, CellText, Fault, Unknown, Value, first_unknown
 from fairpolicy.decide import aggregates
 from fairpolicy.decide.session import Session
-from fairpolicy.decide.values import Column, Samples, SuppressedGroups, Table
+from fairpolicy.decide.values import CELLS_READ, Column, Samples, SuppressedGroups, Table
 from fairpolicy.plan.queries import Key, Scan
 from fairpolicy.plan.row_values import RowNumber, RowText, RowValue, condition_term, lifted
 from fairpolicy.plan.terms import Term, unless
@@ -55,7 +56,9 @@ def _in_name_order(value: Value) -> Value:
     return fold(value) if type(value) is CellText else value
 
 
-def groups(session: Session, table: Table, columns: Mapping[str, Value]) -> Value:
+def groups(
+    session: Session, table: Table, columns: Mapping[str, Value], unknown_values: tuple[str, ...]
+) -> Value:
     doubts = aggregates.filter_doubts(session, table)
     found = [_axis(session, table, lifted(element)) for element in columns.values()]
     axes = [axis for axis in found if axis is not None]
@@ -72,13 +75,24 @@ def groups(session: Session, table: Table, columns: Mapping[str, Value]) -> Valu
         return samples
     if doubts is not None:
         return doubts
-    ungrouped = sum(rows for key, rows in tallies.items() if None in key)
-    if ungrouped:
-        message = f"{table.full_label} has {plural(ungrouped, 'row')} with no {listed(list(columns), last='or')}, in no group"
+
+    def is_known(key: Key) -> bool:
+        return None not in key and not any(
+            same(axis.value(held), text)
+            for text in unknown_values
+            for axis, held in zip(axes, key, strict=True)
+        )
+
+    known = {key: rows for key, rows in tallies.items() if is_known(key)}
+    if ungrouped := sum(tallies.values()) - sum(known.values()):
+        names = listed(list(columns), last="or")
+        lacking = f"whose {names} is blank or unknown" if unknown_values else f"with no {names}"
+        message = f"{table.full_label} has {plural(ungrouped, 'row')} {lacking}, in no group"
         session.notes[Finding(message, ungrouped)] = None
     named = [
         (key, [axis.value(held) for axis, held in zip(axes, key, strict=True)])
-        for key in _keys(axes, tallies)
+        for key in _keys(axes, known)
+        if is_known(key)
     ]
     named.sort(key=lambda pair: list(map(_in_name_order, pair[1])))
     return [
@@ -97,7 +111,7 @@ def groups(session: Session, table: Table, columns: Mapping[str, Value]) -> Valu
 def _keys(axes: list[_Axis], tallies: Mapping[Key, int]) -> list[Key]:
     """Every declared value, with every combination of the other values that has rows."""
     free = [at for at, axis in enumerate(axes) if not axis.declared]
-    seen = {tuple(key[at] for at in free) for key in tallies if None not in key} if free else {()}
+    seen = {tuple(key[at] for at in free) for key in tallies} if free else {()}
     if len(seen) * math.prod(len(axis.declared) or 1 for axis in axes) > limits.GROUPS:
         raise Fault(
             f"these columns make more than {limits.GROUPS:,} groups, which is the limit. Group by fewer"
@@ -120,6 +134,7 @@ def column_values(session: Session, column: Column, each_once: bool) -> Value:
         return rows
     if not each_once and rows > limits.LIST_ITEMS:
         raise Fault(f"a list cannot hold more than {limits.LIST_ITEMS:,} items. Aggregate the column instead")
+    session.notes[CELLS_READ] = None
     return [axis.value(key[0]) for key in sorted(tallies) for _ in range(1 if each_once else tallies[key])]
 
 

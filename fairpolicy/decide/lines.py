@@ -2,27 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Set
+from collections.abc import Callable, Hashable, Iterator, Set
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
 from fairpolicy.builtins.operators import truth
-from fairpolicy.builtins.provenance import Count
-from fairpolicy.builtins.writing import show
+from fairpolicy.builtins.provenance import Count, Share
+from fairpolicy.builtins.writing import joined_text, show
 from fairpolicy.core import limits
 from fairpolicy.core.columns import Finding, TableFacts
 from fairpolicy.core.status import Status
 from fairpolicy.core.text import plural
-from fairpolicy.core.values import Fault, Unknown, Value, kind_of
+from fairpolicy.core.values import Fault, Percent, Unknown, Value, kind_of
 from fairpolicy.decide import witnesses
-from fairpolicy.decide.compiler import Compiler
+from fairpolicy.decide.compiler import Compiler, Written
 from fairpolicy.decide.entries import one_line
 from fairpolicy.decide.iteration import Code, Env
 from fairpolicy.decide.margins import margin
 from fairpolicy.decide.operands import WITHHELD, Operands, relation_text, shown_apart
 from fairpolicy.decide.session import Notes
-from fairpolicy.decide.values import Blocked, Counterexample, Offence, Table
+from fairpolicy.decide.values import CELLS_READ, Blocked, Counterexample, Offence, Table
 from fairpolicy.plan.terms import COMPARISONS, TRUE
 from fairpolicy.result.model import Comparison, Line, LineKind, Operand
 from fairpolicy.syntax import tree
@@ -90,7 +90,7 @@ def compile_lines(compiler: Compiler, rule: tree.Rule, varying: frozenset[str]) 
         code = compiler.watching(node, varying, {*map(id, sides), *(id(part.node) for part in parts)})
         name = line.name.text if isinstance(line, tree.Local) else None
         because = (
-            compiler.template(line.because, varying, lenient=True)
+            compiler.template_parts(line.because, varying)
             if isinstance(line, tree.Condition) and line.because
             else None
         )
@@ -142,18 +142,22 @@ class Explainer:
         """The line, and in a few words why it did not pass."""
         step, status, value, _, notes, env = line = evaluated[at]
         failed = status is not Status.PASS
-        hidden = bool(self._withheld) and any(
+        defined = [each for each in evaluated[:at] if each.step.name]
+        shows_cells = self._redact and any(CELLS_READ in each.notes for each in (line, *defined))
+        about_withheld = bool(self._withheld) and any(
             isinstance(each, Table) and each.identity in self._withheld for each in env.values()
         )
+
+        def hidden(value: Value) -> bool:
+            return (about_withheld and _is_sensitive(value)) or (shows_cells and _may_hold_cells(value))
+
         operands, comparisons, reasons = self._compared(rule_kind, line, hidden)
         if step.name and not failed and (len(step.parts) > 1 or comparisons):
-            operands.append(self._operands.operand(step.name, value, hidden=hidden and _is_sensitive(value)))
+            operands.append(self._operands.operand(step.name, value, hidden=hidden(value)))
         findings, message, because = list[Finding](), "", None
         if failed:
             # What a definition met on the way is part of why a line that reads it did not pass.
-            earlier = [
-                each.notes for each in evaluated[:at] if each.step.name and _mentions(step, each.step.name)
-            ]
+            earlier = [each.notes for each in defined if _mentions(step, each.step.name)]
             met = [note for source in (notes, *earlier) for note in source]
             offences = [*dict.fromkeys(note for note in met if isinstance(note, Offence)), *_counted(line)]
             findings = [
@@ -167,9 +171,11 @@ class Explainer:
                 message = (
                     "; ".join(examples or [each.message for each in findings[:1]]) or f"this is {show(value)}"
                 )
+            if shows_cells and message:
+                message = f"{WITHHELD}: this line reads cells"
             if step.because and isinstance(value, bool):
                 with suppress(Blocked, Fault):
-                    because = None if hidden and step.kind != "suppress" else step.because(env)
+                    because = self._because(step.because, env, hidden)
         truth_value = value if isinstance(value, bool) and not step.name else None
         traced = Line(
             step.kind,
@@ -185,8 +191,20 @@ class Explainer:
         )
         return traced, because or message or "; ".join(reasons)
 
+    def _because(self, template: Code, env: Env, hidden: Callable[[Value], bool]) -> str:
+        with self._session.noting() as notes:
+            parts = template(env)
+        self._session.notes.update(notes)
+        shows_cells = self._redact and CELLS_READ in notes
+
+        def is_withheld(part: Value) -> bool:
+            tells = hidden(part) or (shows_cells and _may_hold_cells(part)) or self._operands.reveals(part)
+            return tells and not isinstance(part, Written)
+
+        return joined_text([WITHHELD if is_withheld(part) else part for part in parts])
+
     def _compared(
-        self, rule_kind: str, line: Evaluated, hidden: bool
+        self, rule_kind: str, line: Evaluated, hidden: Callable[[Value], bool]
     ) -> tuple[list[Operand], list[Comparison], list[str]]:
         operands, comparisons, reasons = list[Operand](), list[Comparison](), list[str]()
         for node, wanted, texts in line.step.parts:
@@ -194,9 +212,7 @@ class Explainer:
                 continue
             verdict = line.seen[id(node)]
             if len(texts) == 1:
-                operands.append(
-                    self._operands.operand(texts[0], verdict, hidden=hidden and _is_sensitive(verdict))
-                )
+                operands.append(self._operands.operand(texts[0], verdict, hidden=hidden(verdict)))
                 continue
             assert isinstance(node, tree.Binary)
             sides = line.seen[id(node.left)], line.seen[id(node.right)]
@@ -207,17 +223,17 @@ class Explainer:
                     text,
                     side,
                     digits,
-                    hidden and _is_sensitive(side) and not isinstance(written, tree.Number),
+                    hidden(side) and not isinstance(written, tree.Number | tree.Constant),
                 )
                 for text, side, digits, written in zip(
                     texts, sides, shown, (node.left, node.right), strict=True
                 )
             ]
             closeness = None
-            if isinstance(verdict, Unknown):
-                message = f"unknown: {verdict.reason}"
-            elif any(each.shown == WITHHELD for each in pair):
+            if any(each.shown == WITHHELD for each in pair):
                 message = WITHHELD
+            elif isinstance(verdict, Unknown):
+                message = f"unknown: {verdict.reason}"
             else:
                 message = relation_text(node.operator, *sides, (pair[0].shown, pair[1].shown), verdict)
                 if numeric and rule_kind == "threshold" and line.step.kind != "suppress":
@@ -239,7 +255,11 @@ def _is_sensitive(value: Value) -> bool:
     return kind_of(value) in ("number", "list", "object") and type(value) is not int
 
 
-def _mentions(step: Step, name: str) -> bool:
+def _may_hold_cells(value: Value) -> bool:
+    return kind_of(value) not in ("bool", "null", "table") and not isinstance(value, Count | Percent | Share)
+
+
+def _mentions(step: Step, name: str | None) -> bool:
     return any(
         isinstance(node, tree.Name) and node.text == name
         for part in step.parts

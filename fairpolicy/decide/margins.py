@@ -8,7 +8,7 @@ from fractions import Fraction
 
 from fairpolicy.builtins.functions import summarised
 from fairpolicy.builtins.operators import OPERATIONS, RELATIONS
-from fairpolicy.builtins.provenance import Derived, Share, Spread
+from fairpolicy.builtins.provenance import Count, Derived, Measured, Share, Spread
 from fairpolicy.builtins.writing import fraction
 from fairpolicy.core.text import plural
 from fairpolicy.core.values import Rational
@@ -149,25 +149,40 @@ def _is_partial(value: Rational) -> bool:
     return isinstance(value, Derived) and any(map(_is_partial, value.operands))
 
 
+def _is_followed(value: Rational) -> bool:
+    """False where a part may move with the counts in a way that is not remembered."""
+    if isinstance(value, Derived | Spread):
+        return all(map(_is_followed, value.operands if isinstance(value, Derived) else _followed(value)))
+    return not isinstance(value, Count | Measured)
+
+
+def _may_overlap(shares: list[Share]) -> bool:
+    """A group and the whole that holds it cannot be changed one at a time."""
+    divisions = {share.group.division for share in shares}
+    return len({table for table, _ in divisions}) < len(divisions)
+
+
 def margin(
     left: Rational, relation: str, right: Rational, show: Callable[[Rational, Rational], tuple[str, str]]
 ) -> Margin | None:
     measured, limit = (left, right) if few_shares(left) else (right, left)
-    shares = few_shares(Derived.of(0, "-", left, right))
-    if not shares or relation in ("==", "!="):
+    difference = Derived.of(0, "-", left, right)
+    shares = few_shares(difference)
+    if not shares or relation in ("==", "!=") or not _is_followed(difference) or _may_overlap(shares):
         return None
-    question, worst = _Question(left, relation, right), shares[0]
-    change, value = _least_change(question, worst, shares[1:]), None
+    question, worst, value = _Question(left, relation, right), shares[0], None
+    change = _least_change(question, worst, shares[1:])
+    # Where the lowest cannot close a gap alone, the highest may.
+    if change is None and shares[1:] and (change := _least_change(question, shares[-1], shares[:-1])):
+        worst = shares[-1]
     group, counts = worst.group.label, f"{worst.part}/{worst.whole}"
     if change is None:
         message = f"no change to the {counts} of {group} alone would turn this"
     else:
         after = _recomputed(measured, {_key(worst): Fraction(worst.part + change, worst.whole)})
         value = fraction(after)
-        message = (
-            f"{abs(change):,} {'more' if change > 0 else 'fewer'} in {group} ({worst.part + change}/{worst.whole}, "
-            f"not {counts}) would turn this, at {show(after, limit)[0]}"
-        )
+        needed = f"{worst.part + change}/{worst.whole} ({abs(change):,} {'more' if change > 0 else 'fewer'})"
+        message = f"{group} would need {needed} to turn this, giving {show(after, limit)[0]}"
     unknown = max(share.group.ungrouped for share in shares)
     # Where only the extremes were followed, another group's bounds might reach further.
     could = bool(unknown) and (

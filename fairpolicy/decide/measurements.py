@@ -104,6 +104,8 @@ def _too_many_groups(scan: Scan) -> str:
         part.value.column for each in scan.grouping for part in each.parts() if part.operator == "cell"
     )
     return (
-        f"{scan.table} has more than {limits.GROUPS:,} groups by {listed([quoted(name) for name in columns])}, "
-        "which is the limit. Is it an ID or a score? Group by a column with few values, or derive bands from it."
+        f"{scan.table} has more than {limits.GROUPS:,} groups by "
+        f"{listed([quoted(name) for name in columns])}, "
+        "which is the limit. Is it an ID or a score? Group by a column with few values, "
+        "or derive bands from it."
     )

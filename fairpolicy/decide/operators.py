@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from fairpolicy.builtins import operators as plain
 from fairpolicy.core.values import PENDING, Fault, Unknown, Value, described, first_unknown, kind_of
 from fairpolicy.decide import aggregates
+from fairpolicy.decide.groups import column_values
 from fairpolicy.decide.session import Session
 from fairpolicy.decide.values import Column, OneRow, Row, Samples, Table
 from fairpolicy.plan import row_values, terms
@@ -91,11 +92,9 @@ def _in_column(session: Session, needle: Value, column: Column) -> Value:
         if other.cell.operator == "cell" and other.cell.keyed and not other.cell.operands:
             return RowBool(unless(needle.unknown, row_by_key(session, table, needle).found))
         one, another = row_values.text_pair(needle, other)
-        return RowBool(
-            term("among", one, another, aggregates.in_group(table), value=table.origin.name, nullable=True)
-        )
-    from fairpolicy.decide.groups import column_values
-
+        rows = aggregates.in_group(table)
+        among = term("among", one, another, rows, value=table.origin.name, nullable=True)
+        return RowBool(unless(needle.unknown, among))
     values = column_values(session, Column(table, element), each_once=True)
     return values if isinstance(values, Unknown) else row_values.contained(needle, values)
 

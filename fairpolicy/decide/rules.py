@@ -94,7 +94,8 @@ class Judge:
                         rule,
                         {},
                         Status.ERROR,
-                        f"the policy has more than {limits.RULE_INSTANCES:,} rule instances, which is the limit. {remedy}",
+                        f"the policy has more than {limits.RULE_INSTANCES:,} rule instances, "
+                        f"which is the limit. {remedy}",
                     )
                 ]
             self._decided[name] = found

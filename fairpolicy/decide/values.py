@@ -1,4 +1,4 @@
-"""Tables, rows and columns as values. None of them holds a row: each describes a question for the database."""
+"""Tables, rows and columns as values. None holds a row: each describes a question for the database."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ from fairpolicy.core.values import CellText, Value
 from fairpolicy.plan.queries import Aggregate, Key, Scan
 from fairpolicy.plan.terms import FALSE, TRUE, Term, both, either, is_null
 from fairpolicy.syntax import tree
+
+CELLS_READ = "cells read"  # a note that a value may hold cells, which redaction must not show
 
 
 class Blocked(Exception):
@@ -61,6 +63,10 @@ class Table:
         return Table(
             self.origin, self.scan, self.key, both(self.keep, condition), doubt, self.path, self.ungrouped
         )
+
+    @property
+    def division(self) -> Scan:
+        return self.scan
 
     @property
     def label(self) -> str:

@@ -53,7 +53,8 @@ class Reader:
         for keyword, allowed in _SETTINGS.items():
             if settings.get(keyword, allowed[0]) not in allowed:
                 raise Fault(
-                    f"{keyword} is {quoted(settings[keyword])}. It must be {' or '.join(map(quoted, allowed))}"
+                    f"{keyword} is {quoted(settings[keyword])}. "
+                    f"It must be {' or '.join(map(quoted, allowed))}"
                 )
         table, off = self._table(evidence, settings) if evidence.kind == "table" else (None, frozenset[str]())
         wanted = Wanted(
@@ -80,7 +81,8 @@ class Reader:
                 for spec in self._spread(column, strict):
                     if columns.setdefault(spec.name, spec) != spec or spec.name in named:
                         raise Fault(
-                            f"`{column.span.text}` names the column {quoted(spec.name)}, which the table already "
+                            f"`{column.span.text}` names the column {quoted(spec.name)}, "
+                            "which the table already "
                             "declares. Leave it out of the list, or rename it in the file"
                         )
             elif isinstance(column, tree.Column):

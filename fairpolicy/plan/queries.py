@@ -53,7 +53,7 @@ class Variant(NamedTuple):
 
 
 class Query(NamedTuple):
-    """Gives a row for each group, its key and then its aggregates; with variants, for each variant's position."""
+    """Gives each group's key and aggregates; with variants, each variant's position and aggregate."""
 
     scan: Scan
     aggregates: tuple[Aggregate, ...]

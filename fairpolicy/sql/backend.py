@@ -13,7 +13,8 @@ from fairpolicy.plan.terms import TRUE
 from fairpolicy.sql.database import Database
 from fairpolicy.sql.loader import LoadedTable, load_table
 from fairpolicy.sql.quoting import literal
-from fairpolicy.sql.render import key_column, render
+from fairpolicy.sql.render import render
+from fairpolicy.sql.terms import key_column
 
 _CHUNK = 1 << 20
 _NEEDS_NO_ESCAPE = bytes(set(range(0x20, 0x7F)) - set(b'"\\')) + b"\n"

@@ -2,60 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 
 from fairpolicy.core import limits
 from fairpolicy.plan.queries import Aggregate, Query
-from fairpolicy.plan.terms import TRUE, Term
+from fairpolicy.plan.terms import TRUE
 from fairpolicy.sql.loader import LoadedTable
 from fairpolicy.sql.quoting import identifier
-from fairpolicy.sql.terms import VARIANTS, TermWriter, constant_sql, widened
-
-Aligned = Callable[[str, str], bool]  # whether two tables hold the same keys in the same order
-
-
-def key_column(table: LoadedTable) -> str:
-    assert table.facts.spec.key is not None
-    return table.column(table.facts.spec.key.name)
-
-
-class Source:
-    """The FROM clause that some terms need: one table, and one join for each table and key looked up."""
-
-    def __init__(
-        self,
-        tables: Mapping[str, LoadedTable],
-        name: str,
-        terms: Iterable[Term],
-        each_row: bool,
-        aligned: Aligned | None = None,
-    ) -> None:
-        table = tables[name]
-        lookups = dict.fromkeys(
-            (part.value.table, part.operands[0])
-            for each in terms
-            for part in each.parts()
-            if part.operator == "cell" and part.operands
-        )
-        aliases: dict[tuple[str, Term] | None, str] = {None: "r"} if lookups else {}
-        self.writer = TermWriter(tables, aliases)
-        self.prefix = "r." if lookups else ""
-        self.clauses = [(table.rows() if each_row else table.cube) + " AS r" * bool(lookups)]
-        by_position = [
-            (other, key)
-            for other, key in lookups
-            if aligned and key.operator == "cell" and key.keyed and not key.operands and aligned(name, other)
-        ]
-        # A join by position must come before any join that could reorder the rows.
-        for number, (other, key) in enumerate(dict.fromkeys([*by_position, *lookups]), 1):
-            alias = aliases[other, key] = identifier(f"{other} {number}")
-            joined = f"{tables[other].rows()} AS {alias}"
-            if (other, key) in by_position:
-                self.clauses.append(f"POSITIONAL JOIN {joined}")
-            else:
-                self.clauses.append(
-                    f"LEFT JOIN {joined} ON {alias}.{key_column(tables[other])} = {self.writer.operand(key)}"
-                )
+from fairpolicy.sql.terms import VARIANTS, Aligned, Source, constant_sql, widened
 
 
 def render(

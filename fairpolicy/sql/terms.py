@@ -1,13 +1,14 @@
-"""A row-level term as DuckDB SQL."""
+"""Row-level terms as DuckDB SQL, with the joins that they need."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from fairpolicy.plan.terms import Cell, Term
 from fairpolicy.sql.loader import LoadedTable
-from fairpolicy.sql.quoting import literal
+from fairpolicy.sql.quoting import identifier, literal
 
+Aligned = Callable[[str, str], bool]  # whether two tables hold the same keys in the same order
 BIGINT_LIMIT = 2**63
 VARIANTS = '"#variants"'
 _INFIX = {"==": "=", "!=": "<>", "and": "AND", "or": "OR", "real sum": "+"}
@@ -58,7 +59,8 @@ class TermWriter:
                     f"{self.operand(operands[0])} IN ({self._values(term.value, operands[1], operands[2])})"
                 )
             case "+" | "*":
-                return f"{widened(self.operand(operands[0]), max(term.bound, operands[0].bound))} {term.operator} {self.operand(operands[1])}"
+                left, right = map(self.operand, operands)
+                return f"{widened(left, max(term.bound, operands[0].bound))} {term.operator} {right}"
             case "real":
                 return f"{self.operand(operands[0])}::DOUBLE * '{term.value!r}'::DOUBLE"
             case "real quotient":
@@ -75,7 +77,50 @@ class TermWriter:
         return f"{alias}.{name}" if alias else name
 
     def _values(self, name: str, value: Term, keep: Term) -> str:
-        from fairpolicy.sql.render import Source
-
         source = Source(self._tables, name, [value, keep], each_row=value.keyed or keep.keyed)
-        return f"SELECT {source.writer.sql(value)} FROM {' '.join(source.clauses)} WHERE {source.writer.sql(keep)}"
+        write = source.writer.sql
+        return f"SELECT {write(value)} FROM {' '.join(source.clauses)} WHERE {write(keep)}"
+
+
+def key_column(table: LoadedTable) -> str:
+    assert table.facts.spec.key is not None
+    return table.column(table.facts.spec.key.name)
+
+
+class Source:
+    """The FROM clause that some terms need: one table, and one join for each table and key looked up."""
+
+    def __init__(
+        self,
+        tables: Mapping[str, LoadedTable],
+        name: str,
+        terms: Iterable[Term],
+        each_row: bool,
+        aligned: Aligned | None = None,
+    ) -> None:
+        table = tables[name]
+        lookups = dict.fromkeys(
+            (part.value.table, part.operands[0])
+            for each in terms
+            for part in each.parts()
+            if part.operator == "cell" and part.operands
+        )
+        aliases: dict[tuple[str, Term] | None, str] = {None: "r"} if lookups else {}
+        self.writer = TermWriter(tables, aliases)
+        self.prefix = "r." if lookups else ""
+        self.clauses = [(table.rows() if each_row else table.cube) + " AS r" * bool(lookups)]
+        by_position = [
+            (other, key)
+            for other, key in lookups
+            if aligned and key.operator == "cell" and key.keyed and not key.operands and aligned(name, other)
+        ]
+        # A join by position must come before any join that could reorder the rows.
+        for number, (other, key) in enumerate(dict.fromkeys([*by_position, *lookups]), 1):
+            alias = aliases[other, key] = identifier(f"{other} {number}")
+            joined = f"{tables[other].rows()} AS {alias}"
+            if (other, key) in by_position:
+                self.clauses.append(f"POSITIONAL JOIN {joined}")
+            else:
+                self.clauses.append(
+                    f"LEFT JOIN {joined} ON {alias}.{key_column(tables[other])} = {self.writer.operand(key)}"
+                )
