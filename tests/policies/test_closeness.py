@@ -38,9 +38,10 @@ def test_one_more_selection_moves_nycs_ratio(run):
     assert eeoc(run, ("men", 215, 412), ("women", 8, 17)).outcome == "PASS"
 
 
+@pytest.mark.parametrize("cell", ["", "Unknown"])
 @pytest.mark.parametrize(("people", "could"), [(2, False), (40, True)])
-def test_whether_people_of_unknown_group_could_turn_it(run, people, could):
-    result = eeoc(run, ("men", 60, 100), ("women", 40, 100), ("", 0, people))
+def test_whether_people_of_unknown_group_could_turn_it(run, cell, people, could):
+    result = eeoc(run, ("men", 60, 100), ("women", 40, 100), (cell, 0, people))
     margin = margins(result, "four_fifths", "women")["breach"]
     assert (margin.change, margin.unknown_rows, margin.unknown_could_turn) == (8, people, could)
 
