@@ -65,7 +65,8 @@ class Comparison:
         self, effect: Effect, subject: str, message: str, old: Located | None, new: Located | None
     ) -> None:
         causes = self.causes(old, new) if old is not None and new is not None else ()
-        self.changes.append(Change(effect, subject, message, old and old.span, new and new.span, causes))
+        was, now = (None if each is None else each.span for each in (old, new))
+        self.changes.append(Change(effect, subject, message, was, now, causes))
 
     def moved(
         self, leniency: Move, subject: str, what: str, old: Located | None, new: Located | None

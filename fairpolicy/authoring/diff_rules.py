@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from fairpolicy.authoring.changes import Comparison, effect_of, matched, one_line
+from fairpolicy.authoring.diff_settings import passes_both_settings
 from fairpolicy.authoring.direction import Move, ordered
 from fairpolicy.authoring.terms import Bound, Expander, Term
 from fairpolicy.syntax import tree
@@ -14,7 +15,6 @@ class _Line(NamedTuple):
     written: tree.Condition
     holds: Term  # true when the line has no complaint
     excused: Term  # true when an earlier `suppress` skips it
-    because: Term
 
 
 class _Meaning(NamedTuple):
@@ -22,6 +22,9 @@ class _Meaning(NamedTuple):
     lines: list[_Line]
     shown: frozenset[Term]  # the local definitions that only the trace shows
     needs: dict[str, tuple[tuple[int, int], ...]]  # for each rule, which binders must agree
+
+    def of(self, *kinds: str) -> list[_Line]:
+        return [line for line in self.lines if line.written.kind in kinds]
 
 
 def _meaning(rule: tree.Rule, expander: Expander) -> _Meaning:
@@ -37,7 +40,7 @@ def _meaning(rule: tree.Rule, expander: Expander) -> _Meaning:
             continue
         excused = make("or", *excuses) if excuses else make("constant", False)
         holds = term if line.kind == "require" else make("not", term)
-        lines.append(_Line(line, holds, excused, expander.term(line.because, bound)))
+        lines.append(_Line(line, holds, excused))
         if line.kind == "suppress":
             excuses.append(term)
     own = _binder_names(rule)
@@ -113,13 +116,11 @@ def _compare_rule(c: Comparison, old: tree.Rule, new: tree.Rule) -> None:
             c.add("loosened", subject, f"it no longer needs {name}", old.name, None)
         elif shared != sharing:
             c.add("changed", subject, f"it waits on other instances of {name}", old.name, new.name)
-    for noun, kinds in (
-        ("condition", ("require", "deny")),
-        ("warning", ("warn",)),
-        ("suppression", ("suppress",)),
-    ):
-        lines = ([line for line in each.lines if line.written.kind in kinds] for each in (before, after))
-        _compare_lines(c, new, noun, *lines)
+    told = len(c.changes)
+    _compare_suppressions(c, subject, before.of("suppress"), after.of("suppress"))
+    suppression_told = len(c.changes) > told
+    for noun, kinds in (("condition", ("require", "deny")), ("warning", ("warn",))):
+        _compare_lines(c, new, noun, before.of(*kinds), after.of(*kinds), suppression_told)
     if before.shown - after.shown:
         # Working one out can block the rule, as when it reads evidence that failed.
         c.add(
@@ -148,8 +149,12 @@ def _lack_blocks(c: Comparison, rule: tree.Rule, binder: tree.Binder, term: Term
 
 def _line_move(c: Comparison, rule: tree.Rule, was: _Line, now: _Line) -> Move:
     move = c.direction.of(was.holds, now.holds)
-    if move & Move.UP:
+    if move is Move.UNKNOWN and passes_both_settings(c.old.policy, was.written, c.new.policy, now.written):
+        return Move.NONE
+    if move & Move.UP or was.holds is now.holds:
         return move
+    if was.written.kind == "warn" and any(each.operator != "evidence" for each in was.holds.hazards):
+        return Move.UNKNOWN  # a warning that comes sooner may spare what would have been an ERROR
     if was.holds.hazards - now.holds.hazards:
         return Move.UNKNOWN  # what could stop the rule is gone
     waived = any(each.rule.text == rule.name.text for each in c.new.policy.declared(tree.Waiver))
@@ -158,12 +163,9 @@ def _line_move(c: Comparison, rule: tree.Rule, was: _Line, now: _Line) -> Move:
 
 
 def _compare_lines(
-    c: Comparison, rule: tree.Rule, noun: str, before: list[_Line], after: list[_Line]
+    c: Comparison, rule: tree.Rule, noun: str, before: list[_Line], after: list[_Line], suppression_told: bool
 ) -> None:
     subject = f"{rule.kind} {rule.name.text}"
-    if noun == "suppression":
-        _compare_suppressions(c, subject, before, after)
-        return
     for a, b in c.direction.paired([line.holds for line in before], [line.holds for line in after]):
         if a is not None and b is not None:
             was, now = before[a], after[b]
@@ -171,14 +173,21 @@ def _compare_lines(
             c.moved(move, subject, f"a {noun}", was.written, now.written)
             if _excuses(now) > _excuses(was):
                 c.add("loosened", subject, f"a {noun} is now below a `suppress`", was.written, now.written)
-            elif move is Move.NONE and was.because is not now.because:
+            elif move is Move.NONE and _reason(was) != _reason(now):
                 c.add("noted", subject, "a reason changed", was.written.because, now.written.because)
-            if 0 < _excuses(now) <= _excuses(was) and c.direction.of(was.excused, now.excused) & Move.UP:
+            skipped = (
+                0 < _excuses(now) <= _excuses(was) and c.direction.of(was.excused, now.excused) & Move.UP
+            )
+            if skipped and not suppression_told:
                 c.add("changed", subject, f"a {noun} may be skipped more often", was.written, now.written)
         elif a is not None:
             c.add("loosened", subject, f"a {noun} was removed", before[a].written, None)
         elif b is not None:
             c.add("tightened", subject, f"a {noun} was added", None, after[b].written)
+
+
+def _reason(line: _Line) -> str:
+    return line.written.because.span.text if line.written.because else ""
 
 
 def _excuses(line: _Line) -> int:

@@ -223,7 +223,7 @@ def _percentage(test: Term, bounds: Bounds) -> tuple[Term, Fraction] | None:
     if test.operator in ("<", "<="):
         for rate, limit in (test.parts, test.parts[::-1]):
             (low, high), (value, most) = bounds.of(rate), bounds.of(limit)
-            if -1 <= low < high <= 1 and value == most and 1 < abs(value) <= 100:
+            if -1 <= low < high <= 1 and value == most and 1 < max(value, -value) <= 100:
                 return limit, Fraction(value)
     return None
 

@@ -35,7 +35,7 @@ class Answers(NamedTuple):
     attributes: tuple[Attribute, ...]
     prediction: YesNo
     label: YesNo | None
-    count: str | None
+    repeat: str | None  # the header of the counts
 
 
 def name_for(text: str, taken: Iterable[str] = ()) -> str:
@@ -85,9 +85,9 @@ def _table(answers: Answers) -> str:
     if answers.label:
         lines.append(f"    # What happened. The favourable value is {_literal(answers.label.yes)}.")
         lines.append(_binary("label", answers.label))
-    if answers.count:
+    if answers.repeat:
         lines.append("    # Each row stands for this many people.")
-        lines.append(_column("repeat people", "", answers.count))
+        lines.append(_column("repeat people", "", answers.repeat))
     return "\n".join([*lines, "}"])
 
 
@@ -159,7 +159,7 @@ def _rows(answers: Answers, counts: Sequence[int]) -> str:
     rows = [
         [*(each.header for each in answers.attributes), prediction.header, *([label.header] if label else [])]
     ]
-    rows[0].append(answers.count or "*")
+    rows[0].append(answers.repeat or "*")
     for place, count in enumerate(counts):
         group = [each.values[place // 2] for each in answers.attributes]
         rows.append([*group, decisions[place % 2], *([label.yes] if label else []), str(count)])
@@ -182,7 +182,7 @@ def test_text(answers: Answers) -> str:
         "a gap of six points fails": ((56, 44, 50, 50), thresholds, "FAIL"),
         "a handful of rows decides nothing": ((5, 5, 5, 5), coverage, "INSUFFICIENT_DATA"),
     }
-    repeats = "" if answers.count else " The column * says how many times a row repeats."
+    repeats = "" if answers.repeat else " The column * says how many times a row repeats."
     text = f"# The rows here are synthetic.{repeats}\n"
     text += f"package {answers.package}_test\n\nimport {answers.package}\n"
     for title, (counts, rules, status) in cases.items():

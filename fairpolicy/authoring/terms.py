@@ -51,7 +51,7 @@ class Term:
     @property
     def by_default(self) -> Term:
         """What a parameter stands for unless it is set."""
-        return self.parts[2].by_default if self.operator == "parameter" else self  # type: ignore[no-any-return]
+        return self.parts[2].by_default if self.operator == "parameter" else self
 
 
 class Terms:

@@ -1,12 +1,14 @@
 import os
+import shutil
 from random import Random
 
 import pytest
 
 import fairpolicy
-from fairpolicy.api.compile import compile_policy
+from fairpolicy.api.compile import analyse_policy, compile_policy
 from fairpolicy.authoring.diff import compare, may_loosen
-from tests.support import cli, write
+from fairpolicy.syntax import tree
+from tests.support import CHECKOUT, cli, write
 from tests.syntax.samples import FILES
 
 FILES_BEFORE = {
@@ -204,6 +206,36 @@ def test_every_shipped_policy_means_what_it_means():
             assert not compare(*(compile_policy(file, as_library=True) for _ in range(2))), file
 
 
+@pytest.mark.parametrize(("limit", "code"), [("3%", 0), ("6%", 1)])
+def test_a_limit_of_a_shipped_policy_is_not_lost_among_its_checks_of_the_settings(limit, code, tmp_path):
+    files = {
+        f"{side}/p.fair": f"package p\ninclude ci.parity {{ max_gap := {value} }}"
+        for side, value in (("old", "5%"), ("new", limit))
+    }
+    run = cli("diff", *files, "--fail-on-loosening", cwd=write(tmp_path, files))
+    assert run.code == code and "CHANGED" not in run.out, run.text
+
+
+def test_no_line_of_the_gate_can_be_dropped_unseen(tmp_path):
+    folder = shutil.copytree(CHECKOUT / "policies/aidefend", tmp_path / "own")
+    text = (folder / "gate.fair").read_text().replace("package aidefend.gate", "package own")
+    old = compile_policy(write(folder, {"gate.fair": text}) / "gate.fair")
+    lines = [
+        part
+        for part in tree.walk(old.scope.module.declarations)
+        if isinstance(part, tree.Condition | tree.Clause)
+    ]
+    compared = 0
+    for line in lines[:: 1 if "MUTATIONS" in os.environ else 8]:
+        end = (getattr(line, "because", None) or line).span.end
+        write(folder, {"gate.fair": text[: line.span.start] + text[end:]})
+        new, errors = analyse_policy(folder / "gate.fair")
+        if not errors:
+            compared += 1
+            assert may_loosen(compare(old, new)), line.span.text
+    assert compared > 5
+
+
 def small_policy(rules):
     return f"""
         package p
@@ -235,8 +267,10 @@ STOP = 'if count(t) > 1 then error("stop") else false'
             (),
         ),
         ('threshold r { @ * (sum(r.n for r in t if r.a == "u") / sum(r.n for r in t)) < -1 }', "1", "2", ()),
+        (f"threshold r {{ warn if count(t) > @ or ({STOP}) }}", "9", "1", ()),
+        ("param p: number := @\ninvariant r { p in [1, 2] }", "3", "2", ()),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_what_looks_stricter_and_lets_more_pass(rules, old, new, flags, tmp_path):
     files = {

@@ -10,7 +10,7 @@ The script never runs fairpolicy. Print it again after an upgrade.
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from importlib import import_module
 from pathlib import Path
 
@@ -58,7 +58,7 @@ def _arguments(parser: argparse.ArgumentParser) -> Iterator[argparse.Action]:
             yield action
 
 
-def _offer(argument: argparse.Action) -> dict[str, str] | None:
+def _offer(argument: argparse.Action) -> Mapping[str, object] | None:
     shown = str(argument.metavar)
     if argument.dest in _POLICY_ARGUMENTS and not argument.option_strings:
         return _POLICY
