@@ -36,6 +36,7 @@ class Answers(NamedTuple):
     prediction: YesNo
     label: YesNo | None
     repeat: str | None  # the header of the counts
+    clauses: dict[str, str]  # how the file is read, such as its sheet
 
 
 def name_for(text: str, taken: Iterable[str] = ()) -> str:
@@ -73,6 +74,7 @@ def _names(answers: Answers) -> list[str]:
 
 def _table(answers: Answers) -> str:
     lines = [f"table {TABLE}" + (f" from {_literal(answers.path)}" if answers.path else "") + " {"]
+    lines += [f"    {keyword} {_literal(value)}" for keyword, value in answers.clauses.items()]
     for name, attribute in zip(_names(answers), answers.attributes, strict=True):
         values = ", ".join(map(_literal, sorted(attribute.values, key=fold)))
         kind = f"one_of({values})" if attribute.listed else "text"

@@ -82,6 +82,27 @@ def test_an_untidy_export(tmp_path):
     runs_as_it_is(tmp_path, "FAIL")
 
 
+def test_a_stated_separator_and_encoding(tmp_path):
+    data = two_groups(groups=("žena", "muž ř")).replace(",", ":").encode("cp1250")
+    run = cli(
+        "init", "d.csv", *FLAGS, "--separator=:", "--encoding=cp1250", cwd=write(tmp_path, {"d.csv": data})
+    )
+    assert run.code == 0 and "muž ř" in (tmp_path / "policy.fair").read_text(encoding="utf-8")
+    runs_as_it_is(tmp_path, "FAIL")
+
+
+def test_a_workbook_with_several_sheets(tmp_path):
+    book = pytest.importorskip("openpyxl").Workbook()
+    book.active.append(["Read me"])
+    sheet = book.create_sheet("Data")
+    for row in csv.reader(two_groups().splitlines()):
+        sheet.append(row)
+    book.save(tmp_path / "d.xlsx")
+    assert "--sheet" in cli("init", "d.xlsx", *FLAGS, cwd=tmp_path).err
+    assert cli("init", "d.xlsx", *FLAGS, "--sheet", "Data", cwd=tmp_path).code == 0
+    runs_as_it_is(tmp_path, "FAIL")
+
+
 def test_a_group_that_a_later_file_brings_is_judged(tmp_path):
     data = two_groups(groups=("female", "male")) + ",deny\n"
     cli("init", "d.csv", *FLAGS, cwd=write(tmp_path, {"d.csv": data}))

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -17,10 +18,10 @@ from pathlib import Path
 from fairpolicy.authoring.finding import SUFFIX
 from fairpolicy.authoring.interview import Interview
 from fairpolicy.authoring.starter import TABLE, Answers, name_for, policy_text, test_text
-from fairpolicy.core.errors import UsageError
+from fairpolicy.core.errors import EvidenceError, UsageError
 from fairpolicy.core.files import write_new
 from fairpolicy.core.text import printable
-from fairpolicy.sql.peek import peek
+from fairpolicy.sql.peek import Peek, peek
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -42,6 +43,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--count", metavar="COLUMN", help="for a table of counts: how many people a row stands for"
     )
+    parser.add_argument("--separator", metavar="CHARACTER", help=r"between cells; \t for a tab")
+    parser.add_argument("--encoding", metavar="NAME", help="such as cp1250")
+    parser.add_argument("--sheet", metavar="NAME", help="of a workbook")
     parser.add_argument(
         "--out", metavar="FILE", type=Path, default=Path("policy.fair"), help="default: policy.fair"
     )
@@ -63,7 +67,7 @@ def run(options: argparse.Namespace) -> int:
         raise UsageError("--negative needs --positive. Add --positive VALUE for the favourable decision.")
     if not all(map(str.strip, options.negative or ())):
         raise UsageError("--negative is empty. Give it a value, or leave it out.")
-    found = peek(options.data)
+    found = _peek(options)
     if not found.rows:
         raise UsageError(f"{options.data} has no rows to learn from. Name a file that has some.")
     interview = Interview(found, str(options.data), _ask if sys.stdin and sys.stdin.isatty() else None)
@@ -81,6 +85,25 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
+def _clauses(options: argparse.Namespace) -> dict[str, str]:
+    separator = "\t" if options.separator == r"\t" else options.separator
+    given = {"separator": separator, "encoding": options.encoding, "sheet": options.sheet}
+    return {keyword: value for keyword, value in given.items() if value is not None}
+
+
+def _peek(options: argparse.Namespace) -> Peek:
+    given = _clauses(options).get
+    try:
+        return peek(
+            options.data, separator=given("separator"), encoding=given("encoding"), sheet=given("sheet")
+        )
+    except EvidenceError as error:
+        # The reader's remedies name a table's clauses, which are flags here.
+        raise EvidenceError(
+            re.sub(r"`(separator|encoding|sheet)`(?: in the table)?", r"--\1", str(error))
+        ) from None
+
+
 def _answers(interview: Interview, options: argparse.Namespace) -> Answers:
     count = interview.counts(options.count)
     labels = options.label and interview.yes_no_column(options.label, "--label", "the true outcome")
@@ -95,7 +118,7 @@ def _answers(interview: Interview, options: argparse.Namespace) -> Answers:
     label = interview.favourable(labels, options.positive_label, "--positive-label") if labels else None
     data, folder = options.data.resolve(), options.out.parent.resolve()
     path = data.relative_to(folder).as_posix() if data.is_relative_to(folder) else None
-    return Answers(name_for(options.out.stem), path, attributes, prediction, label, count)
+    return Answers(name_for(options.out.stem), path, attributes, prediction, label, count, _clauses(options))
 
 
 def _ask(question: str) -> str:
