@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -16,6 +17,7 @@ from fairpolicy.tables.numbers import MISSING
 
 _Answer = TypeVar("_Answer")
 _LISTED_GROUPS = 20  # with more, a column is plain text
+_COUNT = re.compile(r"\+?\d+([., ']\d{3})*([.,]0+)?|\d([.,]\d+)?[eE]\+?\d+")
 _NO_GROUP = MISSING - {"none"}  # "none" is a real answer about religion or disability
 
 
@@ -159,9 +161,12 @@ class Interview:
 
     def counts(self, given: str | None) -> str | None:
         if given is not None:
-            header = self.column(given).header
-            self.used.add(header)
-            return header
+            column = self.column(given)
+            if odd := [quoted(value) for value in column.values if not _COUNT.fullmatch(value)]:
+                holds = f"{quoted(column.header)} holds {odd[0]}, which is not a number of people"
+                raise UsageError(f"{holds}. Name another column, or leave out --count.")
+            self.used.add(column.header)
+            return column.header
         self.notes.append("Each row is taken as one person. For a table of counts, use --count.")
         return None
 

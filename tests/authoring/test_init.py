@@ -146,6 +146,8 @@ def test_no_answer_writes_nothing(tmp_path, monkeypatch):
         ({"d.csv": two_groups() + "male,refer\n"}, FLAGS, "one of two values"),
         ({"d.csv": two_groups() + "male,refer\n"}, (*FLAGS, "--negative", "deny"), 'also holds "refer"'),
         ({}, (*FLAGS, "--negative", "APPROVE"), "both --positive and --negative"),
+        ({}, (*FLAGS, "--count", "sex"), "not a number of people"),
+        ({}, (*FLAGS, "--label", ""), "no single column"),
         ({}, ("--by", "sex,decision"), "Repeat it"),
         ({"d.csv": two_groups(groups=("male", "MALE"))}, FLAGS, "no groups to compare"),
         ({"d.csv": "sex,decision\n"}, FLAGS, "no rows"),

@@ -106,7 +106,9 @@ def _peek(options: argparse.Namespace) -> Peek:
 
 def _answers(interview: Interview, options: argparse.Namespace) -> Answers:
     count = interview.counts(options.count)
-    labels = options.label and interview.yes_no_column(options.label, "--label", "the true outcome")
+    labels = None
+    if options.label is not None:
+        labels = interview.yes_no_column(options.label, "--label", "the true outcome")
     attributes = interview.attributes(options.by)
     several = bool(options.negative)
     decisions = interview.yes_no_column(options.prediction, "--prediction", "the model's decision", several)
