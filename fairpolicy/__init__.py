@@ -6,9 +6,11 @@ from importlib import import_module
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from fairpolicy.api.evaluate import evaluate
+    from fairpolicy.audit.stored import load, save
     from fairpolicy.core.errors import FairpolicyError, PolicyError, UsageError
     from fairpolicy.core.status import Outcome, Status
     from fairpolicy.core.version import __version__
+    from fairpolicy.report.formats import render
     from fairpolicy.result.model import Result, RuleResult
 
 __all__ = [
@@ -21,10 +23,16 @@ __all__ = [
     "UsageError",
     "__version__",
     "evaluate",
+    "load",
+    "render",
+    "save",
 ]
 
 _HOMES = {
     "evaluate": "api.evaluate",
+    "load": "audit.stored",
+    "save": "audit.stored",
+    "render": "report.formats",
     "FairpolicyError": "core.errors",
     "PolicyError": "core.errors",
     "UsageError": "core.errors",

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from fairpolicy.core import limits
-from fairpolicy.core.errors import EvidenceError
+from fairpolicy.core.errors import EvidenceError, UsageError
 from fairpolicy.core.files import read_limited
 from fairpolicy.core.notation import read_time
 from fairpolicy.result.model import Result
-from fairpolicy.result.serial import from_bytes, from_plain, parse_object
+from fairpolicy.result.serial import from_bytes, from_plain, parse_object, to_bytes
 
 SUMMARY_VERSION = "aidefend.fairness_evaluation.v2"
 TRACE_NAME = "fairness-trace.json"
@@ -55,6 +56,21 @@ def read_result(path: Path) -> Stored:
     result = from_bytes(data, str(trace))
     require_same_run(plain, result, trace)
     return Stored(trace, data, result)
+
+
+def load(path: str | os.PathLike[str]) -> Result:
+    """Read a stored result, or a pack's. No signature is checked."""
+    return read_result(Path(path)).result
+
+
+def save(result: Result, path: str | os.PathLike[str], *, sign_key: str | Path | None = None) -> None:
+    """Write the JSON result and, given a private key, its signature. An earlier signature is removed."""
+    from fairpolicy.signing.bundle import write_signed
+    from fairpolicy.signing.keys import load_private_key
+
+    if sign_key is not None and result.clock != "system":
+        raise UsageError("a result evaluated under `now` is never signed. Leave out `now` or `sign_key`.")
+    write_signed(Path(path), to_bytes(result), None if sign_key is None else load_private_key(sign_key))
 
 
 def require_same_run(summary: Mapping[str, Any], trace: Result, path: Path) -> None:

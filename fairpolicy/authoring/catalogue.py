@@ -96,9 +96,10 @@ def describe(page: Page, policy: Policy) -> None:
     if policy.rules:
         page.blank()
         page.line(_command(policy), 2)
+    parameters = sorted(policy.parameters.values(), key=lambda each: each.span.source.name.startswith("std/"))
     sections = {
         "Inputs (--input NAME=FILE)": [_input(each) for each in policy.evidence.values()],
-        "Parameters (--set NAME=VALUE)": [_parameter(policy, each) for each in policy.parameters.values()],
+        "Parameters (--set NAME=VALUE)": [_parameter(policy, each) for each in parameters],
         "Rules": [_rule(each) for each in policy.rules.values()],
         "Outputs": [(name, _about(each.span)) for name, each in policy.outputs.items()],
         "Functions": [] if policy.rules else [_function(each) for each in policy.declared(tree.Function)],

@@ -61,14 +61,14 @@ def _std() -> list[str]:
             rows = [
                 (f"`{_usage(each)}`", comment_above(each.span))
                 for each in module.declarations
-                if isinstance(each, tree.Function | tree.Definition)
+                if isinstance(each, tree.Function | tree.Definition | tree.Parameter)
             ]
             parts += [f"## {package}", comment_above(module.package.span), _table(("name", "meaning"), rows)]
     return parts
 
 
-def _usage(definition: tree.Function | tree.Definition) -> str:
-    if isinstance(definition, tree.Definition):
+def _usage(definition: tree.Function | tree.Definition | tree.Parameter) -> str:
+    if not isinstance(definition, tree.Function):
         return definition.name.text
     return f"{definition.name.text}({', '.join(each.span.text for each in definition.arguments)})"
 

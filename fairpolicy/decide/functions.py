@@ -90,7 +90,7 @@ class Functions:
         return FUNCTIONS[name](*arguments)
 
     def call_on_list_of(self, name: str, listing: str, subject: Value) -> Value:
-        """`count(distinct(...))` and `canonical_sha256(sort(...))`, which need not fetch a column's values."""
+        """`count(distinct(...))` and `canonical_sha256(sort(...))`, which need not fetch the values."""
         if isinstance(subject, Column) and first_unknown(subject.element) is None:
             if name == "count":
                 return aggregates.count_distinct(self._session, subject)

@@ -6,6 +6,8 @@ import re
 from importlib import import_module
 from pathlib import Path
 
+from fairpolicy.core.errors import UsageError
+from fairpolicy.core.text import quoted, suggest
 from fairpolicy.result.model import Result
 
 FORMATS = ("text", "json", "html", "markdown", "junit", "sarif")
@@ -39,13 +41,15 @@ def is_report(opening: bytes) -> bool:
     return any(re.match(pattern, opening) for pattern in _OPENINGS)
 
 
-def render(result: Result, name: str, *, verbose: bool = False, folder: str | None = None) -> str:
-    """`folder` is where the policy's own files are, for the formats that point into a repository."""
-    if name == "json":
+def render(result: Result, format: str = "text", *, verbose: bool = False, folder: str | None = None) -> str:
+    """A report. `folder` holds the policy's own files, for the formats that point into a repository."""
+    if format not in FORMATS:
+        raise UsageError(f"there is no format {quoted(format)}. {suggest(format, FORMATS)}")
+    if format == "json":
         from fairpolicy.result.serial import to_bytes
 
         return to_bytes(result).decode()
-    module = import_module(f"fairpolicy.report.{'terminal' if name == 'text' else name}")
-    settings = {"folder": folder} if name in ("junit", "sarif") else {"verbose": verbose}
+    module = import_module(f"fairpolicy.report.{'terminal' if format == 'text' else format}")
+    settings = {"folder": folder} if format in ("junit", "sarif") else {"verbose": verbose}
     text: str = module.render(result, **settings)
     return text

@@ -167,3 +167,7 @@ class Result:
     suppressed: tuple[Suppressed, ...] = ()
     redacted: bool = False
     schema_version: str = SCHEMA_VERSION
+
+    def __bool__(self) -> bool:
+        # Otherwise `assert evaluate(...)` would pass a FAIL.
+        raise TypeError('a result is neither true nor false. Test result.outcome == "PASS".')

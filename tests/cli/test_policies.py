@@ -4,7 +4,7 @@ from fairpolicy.api.compile import compile_policy
 from fairpolicy.check.library import Library
 from fairpolicy.syntax import tree
 from fairpolicy.syntax.parser import comment_above
-from tests.support import CHECKOUT, cli, write
+from tests.support import CHECKOUT, cli, write, write
 
 PACKAGES = Library(None).shipped_packages()
 READY_MADE = [name for name in PACKAGES if name.split(".")[0] in ("ci", "screen", "tasks", "us")]
@@ -53,6 +53,16 @@ def test_a_ready_made_policy_is_complete(name):
 
 @pytest.mark.parametrize("name", [name for name in PACKAGES if name.startswith("std.")])
 def test_every_library_function_is_described(name):
-    functions = compile_policy(name, as_library=True).declared(tree.Function)
+    library = compile_policy(name, as_library=True)
+    functions = [*library.declared(tree.Function), *library.parameters.values()]
     assert functions
     assert [each.name.text for each in functions if not comment_above(each.span)] == []
+
+
+def test_a_shipped_policy_can_be_told_how_to_read_its_file(tmp_path):
+    write(tmp_path, {"runs.txt": "passed:people\n1:99\n0:1\n"})
+    write(tmp_path, {"team.fair": 'package team\ninclude ci.wilson { separator := ":" }\n'})
+    options = ["--input", "results=runs.txt", "--set", "min_rate=90%", "--set", "count=people"]
+    assert cli("eval", "ci.wilson", *options, cwd=tmp_path).code == 4
+    assert cli("eval", "ci.wilson", *options, "--set", "separator=:", cwd=tmp_path).code == 0
+    assert cli("eval", "team.fair", *options, cwd=tmp_path).code == 0
