@@ -1,4 +1,4 @@
-"""The decision service, through a real server on loopback: `python -m benchmarks.service`.
+"""The decision service, through a real server on loopback.
 
 The decisions are synthetic, 30 seconds apart, with a million of them spanning about a year.
 """
@@ -148,10 +148,3 @@ def measure(folder: Path) -> list[tuple[str, str, str, bool]]:
         *rows,
         ("service: peak memory, with its worker, for all that", "under 300 MB", f"{peak:.0f} MB", peak < 300),
     ]
-
-
-if __name__ == "__main__":
-    results = measure(Path(tempfile.gettempdir()))
-    for work, target, measured, met in results:
-        print(f"{'met' if met else 'MISSED':7}{work}: {measured}; target {target}")
-    sys.exit(0 if all(row[3] for row in results) else 1)

@@ -1,0 +1,1 @@
+"""Whole processes, measured side by side on synthetic data: `python -m benchmarks`."""

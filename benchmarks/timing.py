@@ -1,0 +1,91 @@
+"""Run commands in turn, and take the median time and the peak memory of each."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+ROUNDS = 9
+SECONDS_EACH = 45  # a command that has run for this long in all is not run again
+MB = 10**6
+
+
+class Command(NamedTuple):
+    words: tuple[str, ...]
+    folder: Path
+    code: int = 0
+    prints: str = ""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    peak: int  # resident bytes
+
+
+class Row(NamedTuple):
+    work: str
+    target: str
+    measured: str
+    met: bool
+
+
+def fairpolicy(folder: Path, *words: str, code: int = 0, prints: str = "") -> Command:
+    return Command((str(Path(sys.executable).with_name("fairpolicy")), *words), folder, code, prints)
+
+
+def python(folder: Path, *words: str) -> Command:
+    return Command((sys.executable, *words), folder)
+
+
+def run(command: Command) -> tuple[Cost, str]:
+    """A child's peak starts at its parent's size, so this process must stay small."""
+    with tempfile.TemporaryFile("w+") as output:
+        start = time.perf_counter()
+        child = subprocess.Popen(command.words, cwd=command.folder, stdout=output, stderr=output)
+        _, status, usage = os.wait4(child.pid, 0)
+        seconds = time.perf_counter() - start
+        child.returncode = os.waitstatus_to_exitcode(status)
+        output.seek(0)
+        printed = output.read()
+    if child.returncode != command.code or command.prints not in printed:
+        sys.exit(f"{' '.join(command.words)} exited with {child.returncode}:\n{printed[:3000]}")
+    return Cost(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)), printed
+
+
+def side_by_side(*commands: Command) -> list[Cost]:
+    runs: list[list[Cost]] = [[] for _ in commands]
+    for _ in range(ROUNDS):
+        for command, costs in zip(commands, runs, strict=True):
+            if sum(each.seconds for each in costs) < SECONDS_EACH:
+                costs.append(run(command)[0])
+    return [Cost(median(each.seconds for each in costs), max(each.peak for each in costs)) for costs in runs]
+
+
+def faster(work: str, ours: Cost, other: Cost, least: float, name: str) -> Row:
+    ratio = other.seconds / ours.seconds
+    measured = f"{ratio:.1f}x ({ours.seconds:.2f} s against {other.seconds:.2f} s)"
+    return Row(work, f"at least {least:g}x the speed of {name}", measured, ratio >= least)
+
+
+def slower(work: str, ours: Cost, other: Cost, most: float, name: str) -> Row:
+    ratio = ours.seconds / other.seconds
+    measured = f"{ratio:.2f}x ({ours.seconds:.2f} s against {other.seconds:.2f} s)"
+    return Row(work, f"at most {most:g}x the time of {name}", measured, ratio <= most)
+
+
+def larger(work: str, ours: Cost, other: Cost, most: float, name: str) -> Row:
+    ratio = ours.peak / other.peak
+    measured = f"{ratio:.2f}x ({ours.peak / MB:,.0f} MB against {other.peak / MB:,.0f} MB)"
+    return Row(work, f"at most {most:.3g}x the memory of {name}", measured, ratio <= most)
+
+
+def peak(work: str, ours: Cost, megabytes: int) -> Row:
+    return Row(
+        work, f"a peak under {megabytes:,} MB", f"{ours.peak / MB:,.0f} MB", ours.peak < megabytes * MB
+    )
