@@ -7,6 +7,7 @@ import io
 import json
 import re
 
+from fairpolicy.core.text import printable
 from fairpolicy.explore.summary import Summary
 
 SCHEMA_VERSION = "fairpolicy.metrics.v1"
@@ -56,4 +57,4 @@ def as_csv(summary: Summary) -> str:
 
 
 def _inert(text: str) -> str:
-    return _FORMULA.sub(r"\1'", text)
+    return _FORMULA.sub(r"\1'", printable(text))

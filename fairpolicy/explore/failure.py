@@ -70,7 +70,8 @@ def _with_values(message: str, finding: Finding, params: Mapping[str, Any]) -> s
         remedy = "Leave one value for a no."
         if not is_label:
             remedy = "Correct them, or give --negative once for each value that means no."
-        if (match := closest(params["positive_label" if is_label else "positive"], values)) is not None:
-            remedy = f"Did you mean {flag} {quoted(match)}? {remedy}"
+        if remedies.NEVER_OCCURS in message:
+            match = closest(params["positive_label" if is_label else "positive"], values)
+            remedy = f"Did you mean {flag} {quoted(match)}?" if match else f"Give {flag} one of its values."
         return message.removesuffix(remedies.ONE_OTHER_VALUE) + remedy
     return message

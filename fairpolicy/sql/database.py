@@ -13,7 +13,7 @@ import duckdb
 
 from fairpolicy.core.errors import FairpolicyError, ResourceError
 from fairpolicy.core.resources import Resources
-from fairpolicy.sql.machine import default_memory, default_threads
+from fairpolicy.sql.machine import default_memory, default_threads, spare_address_space
 from fairpolicy.sql.quoting import literal, path_literal
 
 Row = tuple[Any, ...]
@@ -32,6 +32,13 @@ class Overflow(FairpolicyError):
 
 class QueryError(FairpolicyError):
     """DuckDB refused a statement. The message may hold cells."""
+
+
+def _start(work: Callable[[], None]) -> None:
+    try:
+        threading.Thread(target=work, daemon=True).start()
+    except RuntimeError:
+        raise ResourceError("no thread can be started. Lower --threads, or free some memory.") from None
 
 
 class Database:
@@ -57,6 +64,7 @@ class Database:
         if memory := resources.memory_limit or default_memory():
             config["memory_limit"] = f"{memory}B"
         config["threads"] = resources.threads or default_threads(memory)
+        spare_address_space()
         inside = str(folder) + os.sep
         with self._translated():
             self._connection = duckdb.connect(config=config)
@@ -122,9 +130,11 @@ class Database:
                 raise KeyboardInterrupt
             cursor = self._connection.cursor()
         try:
-            threading.Thread(target=perform, daemon=True).start()
+            _start(perform)
             while not done.wait(_POLL_SECONDS):
                 self.tick(doing, self._share(cursor))
+        except ResourceError:
+            raise  # nothing is running, and other tables can still be read
         except BaseException:
             self.interrupt()
             raise

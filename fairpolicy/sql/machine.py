@@ -13,6 +13,7 @@ from fairpolicy.core.limits import MIB
 CONTROL_GROUPS = Path("/sys/fs/cgroup")
 MEMBERSHIP = Path("/proc/self/cgroup")
 _MEMORY_PER_THREAD = 125 * MIB  # the least that DuckDB advises
+_M_ARENA_MAX = -8
 
 
 def default_memory() -> int | None:
@@ -28,6 +29,18 @@ def default_memory() -> int | None:
         machine = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
         caps = [cap for cap in caps if 0 < cap < machine]
     return min(caps) // 2 if caps else None
+
+
+def spare_address_space() -> None:
+    """glibc reserves 64 MiB for each thread's heap, which alone would use up a `ulimit -v` of 1 GB."""
+    if sys.platform == "linux":
+        import resource
+
+        if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
+            import ctypes
+
+            with suppress(OSError, AttributeError):
+                ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def default_threads(memory: int | None) -> int:

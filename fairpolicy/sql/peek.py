@@ -31,15 +31,23 @@ class Peek(NamedTuple):
     columns: tuple[PeekedColumn, ...]  # those that have a name, once each
 
 
-def peek(path: Path | str, most: int = 50) -> Peek:
+def peek(
+    path: Path | str,
+    most: int = 50,
+    *,
+    separator: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> Peek:
     """Raises EvidenceError as loading does."""
     with Workspace() as workspace, Database(workspace.folder, Resources()) as database:
         snapshot = workspace.capture(Path(path).resolve(), str(path))
-        origin = Origin(snapshot.copy, str(path), TableSpec("peek", ()), workspace.folder / "regular")
+        spec = TableSpec("peek", (), separator=separator, encoding=encoding, sheet=sheet)
+        origin = Origin(snapshot.copy, str(path), spec, workspace.folder / "regular")
         with explained(origin):
             header = open_source(database, origin, snapshot, "peek")[0].header
             names = [name for name in dict.fromkeys(header) if name.strip()]
-            spec = TableSpec("peek", tuple(ColumnSpec(name, name, "text") for name in names))
+            spec = spec._replace(columns=tuple(ColumnSpec(name, name, "text") for name in names))
             source, _ = open_source(database, origin._replace(spec=spec), snapshot, "peek")
             if source.errors:
                 raise origin.refusal(source.errors[0].message.removeprefix(f"{origin.shown}: "))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -16,6 +17,7 @@ from fairpolicy.tables.choices import Choices, choices
 _SPACE = r"[\x09-\x0d\x1c-\x20]"  # what str.split takes for space in ASCII
 # What other programs write for a missing value. "NA" and "None" are too often names.
 _NULLS = ("null", "\\n", "nan", "<na>", "#n/a")
+_MOST_COMPARED = 1_000  # values; a column with more does not name groups
 _TIDY_ASCII = "'([!-~]+( [!-~]+)*)?'"
 
 
@@ -83,7 +85,7 @@ def _with_odd_names(stage: Stage, column: ColumnSpec, reading: Reading, written:
         fault = Fault(among(folded, sums), "that look like totals of other rows", remedies.DECLARE_TOTALS)
         reading = reading._replace(faults=(*reading.faults, fault))
     if nulls := {shown: rows for name, shown, rows in found if name in _NULLS}:
-        message = f"{about(column)}: a word for a missing value is read as a name, and not as unknown"
+        message = f"{about(column)}: a marker of no value is read as a name"
         reading = reading._replace(notes=(Finding(message, sum(nulls.values()), spellings(column, nulls)),))
     return reading
 
@@ -93,8 +95,9 @@ def _margins(stage: Stage, cells: str, folded: str) -> list[str]:
     count = next(stage.cell(each) for each in stage.spec.columns if each.kind == "repeat")
     size = f"sum({WEIGHT} * TRY_CAST(regexp_replace({count}, '[.,]00?$|[^0-9]', '', 'g') AS BIGINT))"
     found = stage.query(
-        f"SELECT name FROM (SELECT {folded} AS name, {size} AS n, sum(n) OVER () AS whole FROM {cells} GROUP BY 1)"
-        f" WHERE regexp_full_match(name, {literal(totals.LABEL_OF_COUNTS)}) AND 2 * n >= whole AND n < whole"
+        f"SELECT name FROM (SELECT {folded} AS name, {size} AS n, sum(n) OVER () AS whole"
+        f" FROM {cells} GROUP BY 1) WHERE regexp_full_match(name, {literal(totals.LABEL_OF_COUNTS)})"
+        " AND 2 * n >= whole AND n < whole"
     )
     return [name for (name,) in found]
 
@@ -104,10 +107,15 @@ def _merged(stage: Stage, column: ColumnSpec, reading: Reading, written: str, fo
     joins = reading.joins
     counted = f"SELECT {folded} AS folded, {written} AS written, sum({WEIGHT}) AS n FROM {stage.cells}{joins}"
     # Hashes make this quick on a column of IDs; a collision only leads to the exact look below.
-    [(differ,)] = stage.query(
-        f"SELECT count(*) FROM (SELECT 1 FROM {stage.cells}{joins} GROUP BY hash({folded})"
-        f" HAVING min({written}) <> max({written}))"
+    [(differ, values)] = stage.query(
+        f"SELECT count(*) FILTER (differs), count(*) FROM (SELECT min({written}) <> max({written}) AS differs"
+        f" FROM {stage.cells}{joins} GROUP BY hash({folded}))"
     )
+    if 1 < values <= _MOST_COMPARED:
+        names = stage.query(
+            f"SELECT {folded}, min({written}) FROM {stage.cells}{joins} GROUP BY 1 ORDER BY 1"
+        )
+        reading = reading._replace(notes=(*reading.notes, *_look_alikes(column, dict(names))))
     if not differ:
         return reading
     merged = stage.relation(column.name, "merged")
@@ -134,6 +142,16 @@ def _merged(stage: Stage, column: ColumnSpec, reading: Reading, written: str, fo
     )
 
 
+def _look_alikes(column: ColumnSpec, names: dict[str, str]) -> Iterable[Finding]:
+    """They are not merged, since only their owner knows that "non-binary" is "non binary"."""
+    alike = defaultdict(list)
+    for folded, written in names.items():
+        alike[re.sub(r"(?<=[^\W\d])[-_ ]+(?=[^\W\d])|(?<=[^\W\d])[.,;]$", "", folded)].append(written)
+    if found := [written for group in alike.values() if len(group) > 1 for written in group]:
+        message = f"{about(column)}: values that differ only by spaces or punctuation are kept apart"
+        yield Finding(message, 0, spellings(column, found))
+
+
 def read_choice(stage: Stage, column: ColumnSpec) -> Reading:
     cell, strict = stage.cell(column), stage.spec.strict
     counts: dict[str, int] = dict(
@@ -153,6 +171,8 @@ def read_choice(stage: Stage, column: ColumnSpec) -> Reading:
     unreadable = f"NOT ({among(cell, [*meanings, *blank])})"
     if found.rivals:
         problem = f"with two or more values other than {quoted(column.values[0])}"
+        if not meanings:
+            problem += remedies.NEVER_OCCURS
         faults.append(Fault(unreadable, problem, remedies.ONE_OTHER_VALUE, show_values=True))
     elif stray and (not column.optional or len(counts) > limits.GROUPS):
         remedy = remedies.DECLARE_VALUES if column.kind == "one_of" else remedies.NAME_VALUES

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def standalone_sql(table: LoadedTable, path: str) -> list[str]:
-    """Statements that make the same relations from the file at `path`, which must be the one loaded."""
+    """Statements that make the relations built so far from the file at `path`, which is the one loaded."""
     stage = table.stage
     direct = stage.source.direct
     if direct is None or not _agrees(table, direct(str(stage.origin.path))):
@@ -24,7 +24,6 @@ def standalone_sql(table: LoadedTable, path: str) -> list[str]:
             f"{stage.origin.shown}: DuckDB by itself does not read this table as fairpolicy does, so there is"
             " no SQL to run on it. Save it as Parquet, or as UTF-8 CSV without blank or uneven rows."
         )
-    table.rows()
     steps = [step.in_full() if isinstance(step, Lookup) else step for step in stage.steps[1:]]
     return [f"CREATE VIEW {stage.file} AS\n{direct(path)}", *steps]
 

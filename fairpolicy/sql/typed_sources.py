@@ -104,18 +104,10 @@ def _prepared(frame: Any, shown: str) -> tuple[Any, list[str] | None]:
     if "polars" in libraries and hasattr(frame, "collect"):
         frame = frame.collect()
     if "pandas" in libraries and hasattr(frame, "columns"):
-        if any(level is not None for level in frame.index.names):
-            frame = frame.reset_index(allow_duplicates=True)
-        names = [
-            ".".join(filter(None, map(str, n))) if isinstance(n, tuple) else str(n) for n in frame.columns
-        ]
-        frame = frame.set_axis([cell(position) for position in range(len(names))], axis=1)
-        for column, kind in frame.dtypes.items():
-            # DuckDB guesses the type of such a column from a sample, and would round what it missed.
-            if kind == "object" and not isinstance(next(iter(frame[column].dropna()), None), dict):
-                frame[column] = frame[column].map(_text, na_action="ignore").astype("string")
-            elif str(kind).startswith("period"):
-                frame[column] = frame[column].astype("string")
+        from fairpolicy.tables.pandas_frames import plain_columns
+
+        names, frame = plain_columns(frame)
+        frame.columns = [cell(position) for position in range(len(names))]
     elif hasattr(frame, "__arrow_c_stream__") and hasattr(frame, "schema"):
         listed = getattr(frame.schema, "names", None)
         names = listed() if callable(listed) else listed
@@ -128,14 +120,6 @@ def _prepared(frame: Any, shown: str) -> tuple[Any, list[str] | None]:
     if names == []:
         raise UsageError(f"{shown} has no columns.")
     return frame, names
-
-
-def _text(value: object) -> str:
-    if isinstance(value, float):
-        return str(value).removesuffix(".0")
-    if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
-    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 class _Stream:
@@ -190,7 +174,9 @@ def _source(database: Database, origin: Origin, relation: str, leaves: Sequence[
             return list(ordinals)
         marked = f"SELECT row_number() OVER () AS line, {blank} AS blank FROM {relation}"
         numbered = f"SELECT row_number() OVER () AS ordinal, line FROM ({marked}) WHERE NOT blank"
-        at = dict(database.query(f"FROM ({numbered}) WHERE ordinal IN ({', '.join(map(str, ordinals))})"))
+        at: dict[int, int] = dict(
+            database.query(f"FROM ({numbered}) WHERE ordinal IN ({', '.join(map(str, ordinals))})")
+        )
         return [at.get(ordinal) for ordinal in ordinals]
 
     # A total's label is near the left, and a wide file's other columns are slow to read.

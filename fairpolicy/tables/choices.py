@@ -11,7 +11,10 @@ from fairpolicy.core.text import fold, listed, quoted
 from fairpolicy.tables.numbers import MISSING
 
 _USUAL = dict.fromkeys(("1", "true", "yes"), True) | dict.fromkeys(("0", "false", "no"), False)
-_INITIALS = {"t": True, "y": True, "f": False, "n": False}
+# Initials, and the words that Excel saves for TRUE and FALSE in other languages.
+_ALSO_TRUE = ("t", "y", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar")
+_ALSO_FALSE = ("f", "n", "falsch", "faux", "falso", "onwaar")
+_ALSO = dict.fromkeys(_ALSO_TRUE, True) | dict.fromkeys(_ALSO_FALSE, False)
 _WHOLE = re.compile(r"(-?[0-9]+)[.,]0+(?:e\+?0+)?")
 
 
@@ -32,7 +35,7 @@ def _usual(cell: str, strict: bool) -> bool | None:
     if strict:
         return _USUAL.get({"1.0": "1", "0.0": "0"}.get(cell, cell))
     text = _loose(cell)
-    return _USUAL.get(text, _INITIALS.get(text))
+    return _USUAL.get(text, _ALSO.get(text))
 
 
 def choices(column: ColumnSpec, cells: Iterable[str], strict: bool) -> Choices:

@@ -66,7 +66,9 @@ def convert(
             blank_above = blank
             if len(held) > totals.SAMPLE:
                 writer.writerow(held.popleft()[0])
-        last = [row for _, record, apart in held for row in ([[]] if apart else []) + [all_cells(record)]]
+        last: list[list[str]] = []
+        for _, record, apart in held:
+            last += [[], all_cells(record)] if apart else [all_cells(record)]
         kept = len(held) - totals.foot_rows(last, origin.spec, whole=len(held) == len(lines))
         writer.writerows(cells for cells, _, _ in list(held)[:kept])
     records = len(lines) - len(held) + kept

@@ -47,6 +47,9 @@ def decoded(origin: Origin, read: Callable[[str], T]) -> tuple[T, list[Finding]]
                 break
         else:
             return result, notes if attempt == UTF8 else [*notes, Finding(f"read as {_name(attempt)}")]
+    with open_bytes(origin) as stream:
+        if encoding is None and b"\0" in stream.read(4096):
+            raise origin.refusal("this file is not text, xlsx or Parquet. Export the table as one of those.")
     encoding = encoding or UTF8
     remedy = "Save it as UTF-8." if origin.spec.strict else STATE_ENCODING
     raise origin.refusal(f"line {_first_bad_line(origin, encoding)} is not valid {_name(encoding)}. {remedy}")

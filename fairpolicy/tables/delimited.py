@@ -44,7 +44,7 @@ def read_delimited(origin: Origin) -> RegularCsv:
 def _read(origin: Origin, encoding: str) -> RegularCsv:
     with open_text(origin, encoding) as stream:
         heading = find_heading(origin, stream)
-    if encoding == UTF8 and not origin.gzipped:
+    if encoding == UTF8 and not origin.gzipped and not heading.ruled:
         try:
             return _Pass(origin, encoding, heading, copying=False).run()
         except _Irregular:
@@ -300,6 +300,8 @@ class _Pass:
         if heading.start:
             above = plural(heading.start, "line")
             yield Finding(f"the header is on line {heading.start + 1}: skipped {above} above it")
+        if heading.ruled:
+            yield Finding("skipped the line of dashes under the header")
         if self._line_breaks:
             yield Finding("some quoted cells run over several lines")
         if self._blank:

@@ -17,6 +17,7 @@ Format = Literal["text", "json", "parquet", "spreadsheet"]
 
 _NAMES = {"json": "JSON", "parquet": "Parquet", "spreadsheet": "a spreadsheet"}
 _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
+_READ_AHEAD = 1 << 18  # more than gzip buffers
 _MARKUP = re.compile(rb"(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table|meta|head|style)[\s>]", re.IGNORECASE)
 _UNREADABLE = {
     b"\x28\xb5\x2f\xfd": "compressed with zstd. Decompress it, or use gzip",
@@ -47,6 +48,8 @@ def identify(origin: Origin) -> tuple[Origin, Format]:
         raise origin.refusal(f"this file is {what}, and a strict table is plain CSV. Save it as CSV.")
     if origin.gzipped and found in ("parquet", "spreadsheet"):
         raise origin.refusal(f"this file is {_NAMES[found]} inside gzip. Decompress it.")
+    if origin.gzipped:
+        _Gunzipped(origin).refuse_bomb()
     return origin, found
 
 
@@ -57,7 +60,7 @@ def _format(start: bytes, suffixes: set[str]) -> Format:
         return "spreadsheet"
     # Dropping these bytes leaves the first characters of UTF-8, UTF-16 and UTF-32 alike.
     visible = start.translate(None, b"\x00\xff\xfe \t\r\n" + codecs.BOM_UTF8)
-    if visible.startswith((b'{"', b"[{")) or visible == b"[]":
+    if visible.startswith((b'{"', b"[{", b'[["')) or visible == b"[]":
         return "json"
     return "json" if suffixes & _JSON_SUFFIXES and visible.startswith((b"{", b"[")) else "text"
 
@@ -71,7 +74,8 @@ class _Gunzipped(io.RawIOBase):
 
     def __init__(self, origin: Origin) -> None:
         self._origin = origin
-        self._stream = gzip.GzipFile(origin.path)
+        self._file = origin.path.open("rb")
+        self._stream = gzip.GzipFile(fileobj=self._file)
         self._size = 0
 
     def readable(self) -> bool:
@@ -88,8 +92,24 @@ class _Gunzipped(io.RawIOBase):
                 f"it decompresses to more than the limit of {limits.DECOMPRESSED_BYTES // limits.MIB:,} MiB."
                 " Decompress it first, or save it as Parquet."
             )
+        if self._size > max(limits.ANY_RATIO_BYTES, limits.COMPRESSION_RATIO * self._file.tell()):
+            raise self._origin.refusal(
+                f"it decompresses to more than the limit of {limits.COMPRESSION_RATIO} times its size."
+                " If it really is a table, decompress it first."
+            )
         return size
+
+    def refuse_bomb(self) -> None:
+        """Skim the data for as long as it grows suspiciously, which is much quicker than parsing it."""
+        buffer = bytearray(limits.MIB)
+        with self:
+            while (
+                self.readinto(buffer)
+                and self._file.tell() < _READ_AHEAD + self._size // limits.COMPRESSION_RATIO
+            ):
+                self._origin.tick()
 
     def close(self) -> None:
         self._stream.close()
+        self._file.close()
         super().close()

@@ -2,28 +2,38 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from fairpolicy.core import limits
 from fairpolicy.core.columns import TableSpec
 from fairpolicy.core.errors import EvidenceError
-from fairpolicy.core.text import fold, quoted, suggest
+from fairpolicy.core.text import fold, listed, quoted, suggest
 from fairpolicy.tables.remedies import STATE_SEPARATOR
+
+_DATUM = re.compile(r"-?[0-9][-0-9.,/: ]*|true|false|yes|no|\S+@\S+")
 
 
 def positions(header: Sequence[str], spec: TableSpec, shown: str) -> dict[str, list[int]]:
     """Where each declared header stands: in several places if the file repeats it."""
     if len(header) > limits.COLUMNS:
         raise too_wide(shown)
-    if spec.strict:
-        _require_distinct(header, shown)
     wanted = dict.fromkeys(column.header for column in spec.columns)
     found = {name: matching(name, header, wanted, spec.strict) for name in wanted}
+    if wanted and not any(found.values()) and any(_DATUM.fullmatch(fold(cell)) for cell in header):
+        # Its cells are somebody's record, so they are not offered as choices.
+        raise EvidenceError(
+            f"{shown}: there is no column {listed(list(map(quoted, wanted)), last='or')}, and the first row"
+            " looks like a record. Add a header that names the columns."
+        )
+    if spec.strict:
+        _require_distinct(header, shown)
     if missing := [name for name in wanted if not found[name]]:
         unclaimed = [name for name in header if name.strip() and name not in wanted]
-        told = (
-            f"there is no column {quoted(name)}. {suggest(name, unclaimed or header)}" for name in missing
-        )
+        hints: dict[str, list[str]] = {}
+        for name in missing:
+            hints.setdefault(suggest(name, unclaimed or header), []).append(quoted(name))
+        told = (f"there is no column {listed(names, last='or')}. {hint}" for hint, names in hints.items())
         unsplit = f" {STATE_SEPARATOR}" if len(header) == 1 < len(wanted) and not spec.strict else ""
         raise EvidenceError(f"{shown}: {' Also, '.join(told)}{unsplit}")
     return found

@@ -17,7 +17,7 @@ from fairpolicy.tables.origin import Origin, RegularCsv
 from fairpolicy.tables.records import too_long
 
 _SPACE = re.compile(r"[ \t\r\n]*")
-_SHAPES = "A JSON table is an array of objects, or one object on each line."
+_SHAPES = 'A JSON table is an array of objects, or one object on each line: orient="records" in pandas.'
 
 Field = tuple[str, int]  # a path such as "declared.gender", and which of its repeats in one record
 

@@ -24,6 +24,7 @@ class Heading(NamedTuple):
     separator: str
     start: int  # lines above it
     end: int  # lines above the first record
+    ruled: bool = False  # a line of dashes stands under it, as SQL clients print
 
 
 def separator_name(separator: str) -> str:
@@ -41,7 +42,28 @@ def find_heading(origin: Origin, stream: IO[str]) -> Heading:
     separators = stated or (announced[1] if announced and _usable(announced[1]) else "".join(SEPARATORS))
     if (heading := _best(origin, lines, separators, 1 if announced else 0)) is None:
         raise origin.refusal("no line of it reads as a header. Check that it is a table, and its quotes.")
+    if len(lines) > limits.TITLE_LINES + 1 and not _names_a_column(origin, heading):
+        _refuse_late_header(origin, stream, lines, separators)
+    below = "".join(lines[heading.end : heading.end + 1])
+    if "--" in below and len(heading.cells) > 1 and not below.strip(heading.separator + "-+: \r\n"):
+        return heading._replace(end=heading.end + 1, ruled=True)
     return heading
+
+
+def _names_a_column(origin: Origin, heading: Heading) -> bool:
+    wanted = {fold(column.header) for column in origin.spec.columns}
+    return not wanted or not wanted.isdisjoint(map(fold, heading.cells))
+
+
+def _refuse_late_header(origin: Origin, stream: IO[str], lines: Sequence[str], separators: str) -> None:
+    wanted = {fold(column.header) for column in origin.spec.columns}
+    later = [*lines, *stream.read(limits.RECORD_BYTES).splitlines()][: 100 * limits.TITLE_LINES]
+    for number, line in enumerate(later[limits.TITLE_LINES + 1 :], limits.TITLE_LINES + 2):
+        if wanted <= {fold(cell.strip('"\r\n')) for cell in re.split(f"[{re.escape(separators)}]", line)}:
+            raise origin.refusal(
+                f"the header is on line {number}, under more than the limit of {limits.TITLE_LINES} lines."
+                " Remove the lines above it."
+            )
 
 
 def _first_lines(origin: Origin, stream: IO[str]) -> list[str]:

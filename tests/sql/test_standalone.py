@@ -29,8 +29,9 @@ def test_plain_duckdb_makes_the_same_relations(tmp_path, data, key):
     path.write_bytes(data)
     (tmp_path / "run1").write_text("id,g,p,s\n")
     with loaded(data, key + "g p:binary s:number") as (database, table), duckdb.connect() as plain:
+        relations = table.cube, table.rows()
         plain.execute(";\n".join(standalone_sql(table, str(path))))
-        for relation in (table.cube, table.rows()):
+        for relation in relations:
             sql = f"FROM {relation} ORDER BY ALL"
             assert plain.execute(sql).fetchall() == database.query(sql) != []
 

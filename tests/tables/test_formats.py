@@ -151,7 +151,7 @@ def test_a_sheet_is_found_by_its_columns():
 
 def test_two_sheets_that_fit_need_the_setting():
     data = workbook(Q1=[["g"], ["a"]], Q2=[["g"], ["b"]])
-    assert '"Q1" and "Q2" all have these columns. State one with `sheet`' in refusal(data, "g")
+    assert '"Q1" and "Q2" all have these columns. State one with `sheet' in refusal(data, "g")
     assert read(data, "g", sheet="q2").values == ["b"]
     assert "no sheet" in refusal(data, "g", sheet="Q3")
 
