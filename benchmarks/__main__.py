@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import compileall
 import os
 import platform
 import sys
@@ -53,6 +54,8 @@ def main() -> int:
     libraries = ", ".join(f"{name} {version(name)}" for name in ("duckdb", "fairlearn", "polars"))
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, {libraries}\n")
     print("| work | target | measured | met |\n|---|---|---|---|")
+    # An installed package is compiled; an editable one may not be.
+    compileall.compile_dir(Path(__file__).parents[1] / "fairpolicy", quiet=1)
     missed = False
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.data or Path(scratch)).resolve()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -73,6 +73,8 @@ def running(policy: Policy, request: Request, given: Given) -> Iterator[Run]:
     require_all_set(policy, {**given.values, **given.replaced})
     with Files(_root(policy, request), request) as files:
         try:
+            if any(each.kind == "table" for each in policy.evidence.values()):
+                _read_ahead(policy, files, given)
             evaluation = Evaluation(policy, files, given)
             decision = evaluation.decide()
         except RecursionError:
@@ -81,6 +83,14 @@ def running(policy: Policy, request: Request, given: Given) -> Iterator[Run]:
                 "Shorten its longest chain of definitions."
             ) from None
         yield Run(files, evaluation, decision)
+
+
+def _read_ahead(policy: Policy, files: Files, given: Given) -> None:
+    """Tables load while the schemas are checked. One is used only if the evaluation asks for it too."""
+    files.start_database()
+    if policy.schemas:
+        with suppress(UsageError):
+            Evaluation(policy._replace(schemas={}), files, given).evidence.start_reading()
 
 
 def value_of(policy: Policy, request: Request, given: Given, node: tree.Expression) -> Value:

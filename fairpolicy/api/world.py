@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import ExitStack
+from functools import cache, partial
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar
 
 from fairpolicy.api.capture import Captured, Capturer, checking, digest_checks
 from fairpolicy.api.request import Request
-from fairpolicy.decide.ports import Checked, Fetched, Wanted
+from fairpolicy.core.resources import start_thread
+from fairpolicy.decide.ports import Answer, Checked, Fetched, Wanted
 from fairpolicy.evidence.documents import parse_json
 from fairpolicy.evidence.workspace import Snapshot, Workspace
 from fairpolicy.plan.queries import Query
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from fairpolicy.sql.backend import Backend
 
 _SHOWN_VIOLATIONS = 10
+T = TypeVar("T")
 
 
 class Files:
@@ -33,6 +36,7 @@ class Files:
         self._backend: Backend | None = None
         self._lock = threading.Lock()
         self._threads: list[threading.Thread] = []
+        self._fetching: list[tuple[Wanted, Callable[[], Fetched]]] = []
         self._closed = False
 
     def __enter__(self) -> Self:
@@ -72,25 +76,43 @@ class Files:
         path, here = self._capturer.places[name], Path.cwd()
         return path.relative_to(here) if path.is_relative_to(here) else path
 
-    def answer(self, query: Query) -> tuple[list[str], list[tuple[Any, ...]]]:
-        return self.backend.answer(query)
+    def answer(self, query: Query) -> Callable[[], Answer]:
+        return self._in_background(lambda: self.backend.answer(query))
 
     def fetch(self, wanted: Wanted) -> Callable[[], Fetched]:
-        if wanted.kind != "table":
-            fetched = self._read(wanted)
-            return lambda: fetched
-        future = Future[Fetched]()
+        unchecked = wanted._replace(schema=None)
+        wait = next((wait for known, wait in self._fetching if known == unchecked), None)
+        if wait is None:
+            wait = (
+                self._in_background(partial(self._read, unchecked))
+                if wanted.table
+                else cache(partial(self._read, unchecked))
+            )
+            self._fetching.append((unchecked, wait))
+        return wait if wanted.schema is None else partial(_with_schema, wait, wanted.schema)
 
-        def read() -> None:
+    def start_database(self) -> None:
+        """It starts while documents are checked and files are copied."""
+        import_module("fairpolicy.sql.backend")  # two threads that import at once are slower than one
+        self._in_background(lambda: self.backend)
+
+    def _in_background(self, work: Callable[[], T]) -> Callable[[], T]:
+        done: list[Callable[[], T]] = []
+
+        def perform() -> None:
             try:
-                future.set_result(self._read(wanted))
+                value = work()
+                done.append(lambda: value)
             except BaseException as error:
-                future.set_exception(error)
+                done.append(partial(_raise, error))
 
-        self._threads.append(threading.Thread(target=read, daemon=True))
-        self._threads[-1].start()
-        _ = self.backend  # the database starts while the file is copied
-        return future.result
+        def wait() -> T:
+            thread.join()
+            return done[0]()
+
+        thread = start_thread(perform)
+        self._threads.append(thread)
+        return wait
 
     def _read(self, wanted: Wanted) -> Fetched:
         captured = self._capturer.capture(wanted)
@@ -101,10 +123,7 @@ class Files:
                     return self._table(wanted, captured)
                 if wanted.kind == "document":
                     assert isinstance(content, Snapshot)
-                    document = parse_json(content.read(), content.shown)
-                    return Fetched(
-                        (*checks, *_schema_checks(wanted, document, content.shown)), read, document
-                    )
+                    return Fetched(tuple(checks), read, parse_json(content.read(), content.shown))
         return Fetched(tuple(checks), read if read and read.sha256 else None)
 
     def _table(self, wanted: Wanted, captured: Captured) -> Fetched:
@@ -117,14 +136,20 @@ class Files:
         return Fetched(tuple(checks), read, facts=table.facts, statements=tuple(table.statements))
 
 
-def _schema_checks(wanted: Wanted, document: object, shown: str) -> list[Checked]:
-    if wanted.schema is None:
-        return []
+def _raise(error: BaseException) -> NoReturn:
+    raise error
+
+
+def _with_schema(wait: Callable[[], Fetched], schema: Any) -> Fetched:
+    fetched = wait()
+    if fetched.input is None or not all(check.passed for check in fetched.checks):
+        return fetched
     from fairpolicy.evidence.schemas import violations
 
-    found = violations(document, wanted.schema)
+    found, shown = violations(fetched.document, schema), fetched.input.path or fetched.input.name
     if len(found) > _SHOWN_VIOLATIONS:
         found[_SHOWN_VIOLATIONS:] = [f"and {len(found) - _SHOWN_VIOLATIONS:,} more"]
-    return [Checked("schema", False, f"{shown}: {each}") for each in found] or [
-        Checked("schema", True, "it fits the schema")
-    ]
+    faults = [Checked("schema", False, f"{shown}: {each}") for each in found]
+    return fetched._replace(
+        checks=(*fetched.checks, *(faults or [Checked("schema", True, "it fits the schema")]))
+    )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import os
 import signal
 import sys
@@ -137,4 +138,9 @@ def run() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
-    sys.exit(main(sys.argv[1:]))
+    # Imports and traces make many objects and few cycles, and the last collection frees nothing of use.
+    gc.set_threshold(100_000, 50, 50)
+    sys.setswitchinterval(0.0005)  # a thread that drives the database must not wait long for its turn
+    code = main(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import re
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from fairpolicy.core.errors import UsageError
+from fairpolicy.core.errors import ResourceError, UsageError
 
 Progress = Callable[[str, float | None], None]  # what is being done, and the share done if known
 
@@ -50,3 +51,13 @@ def resources_from(
                 f"--memory-limit is {memory_limit}. Give a size with its unit, such as 512MB or 4GB."
             )
     return Resources(threads, size, None if temp_dir is None else Path(temp_dir), progress)
+
+
+def start_thread(work: Callable[[], None]) -> threading.Thread:
+    """One that cannot keep the process from ending."""
+    thread = threading.Thread(target=work, daemon=True)
+    try:
+        thread.start()
+    except RuntimeError:
+        raise ResourceError("no thread can be started. Lower --threads, or free some memory.") from None
+    return thread

@@ -52,9 +52,12 @@ class EvidenceBook:
         self._names: dict[int, str] = {}
         self.empty_is_readable = False  # for outputs, which report on an empty table as on any other
 
-    def read_all(self) -> list[RuleResult]:
+    def start_reading(self) -> None:
         for name in self._declared:
             self._started(name)
+
+    def read_all(self) -> list[RuleResult]:
+        self.start_reading()
         entries = [self._finished(name) for name in self._declared]
         # Tables load side by side, so their statements are numbered here, in the policy's order.
         return [self._with_statements(state) for state in entries]

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from fairpolicy.core import limits
 from fairpolicy.core.errors import FairpolicyError, ResourceError
 from fairpolicy.core.text import listed, quoted
 from fairpolicy.core.values import PENDING, Fault
-from fairpolicy.decide.ports import World
+from fairpolicy.decide.ports import Answer, World
 from fairpolicy.plan.queries import Aggregate, Key, Query, Scan, fuse
+
+_AT_ONCE = 8  # queries; each has stretches that leave a core idle
 
 
 class _Answers:
@@ -67,28 +70,35 @@ class Measurements:
     def measure(self) -> bool:
         """Answer every open question. False if there was none."""
         demands, self._open = self._open, {}
+        started = deque[tuple[Query, Callable[[], Answer]]]()
         for query in fuse(demands):
-            self._run(query)
+            started.append((query, self._world.answer(query)))
+            if len(started) == _AT_ONCE:
+                self._take(*started.popleft())
+        for each in started:
+            self._take(*each)
         return bool(demands)
 
-    def _run(self, query: Query) -> None:
+    def _take(self, query: Query, wait: Callable[[], Answer]) -> None:
         aggregates = [variant.aggregate for variant in query.variants] or query.aggregates
         targets = [self._answers.setdefault((query.scan, each), _Answers()) for each in aggregates]
         try:
-            statements, rows = self._world.answer(query)
+            sql, rows = wait()
             if len(rows) > limits.GROUPS and not query.variants:
                 raise ResourceError(_too_many_groups(query.scan))
         except FairpolicyError as error:
             if len(query.aggregates) > 1 and not isinstance(error, ResourceError):
                 # One sum that overflows must not spoil the others.
                 for aggregate in query.aggregates:
-                    self._run(Query(query.scan, (aggregate,)))
+                    alone = Query(query.scan, (aggregate,))
+                    self._take(alone, self._world.answer(alone))
                 return
             for answers in targets:
                 answers.fault = str(error)
             return
-        numbers = dict.fromkeys(self.record(statements))
-        values, width = dict(rows) if query.variants else {}, len(query.scan.grouping)
+        numbers = dict.fromkeys(self.record([sql]))
+        values: dict[int, Any] = dict(rows) if query.variants else {}
+        width = len(query.scan.grouping)
         keys = [row[:width] for row in rows]
         for at, answers in enumerate(targets):
             answers.statements |= numbers

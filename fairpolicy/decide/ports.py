@@ -43,6 +43,9 @@ class Fetched(NamedTuple):
     statements: tuple[str, ...] = ()
 
 
+Answer = tuple[str, list[tuple[Any, ...]]]  # the SQL that ran, and its rows
+
+
 class World(Protocol):
     def supplied(self, name: str) -> bool:
         """Whether the operator gave this evidence."""
@@ -50,8 +53,8 @@ class World(Protocol):
     def fetch(self, wanted: Wanted) -> Callable[[], Fetched]:
         """Start reading, and give a function that waits for the end."""
 
-    def answer(self, query: Query) -> tuple[list[str], list[tuple[Any, ...]]]:
-        """The statements that ran, and the query's rows. Raises a FairpolicyError if it cannot."""
+    def answer(self, query: Query) -> Callable[[], Answer]:
+        """Start a query, and give a function that waits for it. That raises a FairpolicyError if it fails."""
 
 
 class Given(NamedTuple):

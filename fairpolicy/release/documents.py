@@ -112,7 +112,7 @@ def write_document(root: Path, name: str, fields: Mapping[str, Any], key: Privat
 
 def survey(root: Path, name: str, group_column: str, binary_columns: Sequence[str]) -> Survey:
     """Read a table with the engine, so that what is signed is what the gate will find."""
-    from fairpolicy import evaluate
+    from fairpolicy.api.evaluate import evaluate
 
     result = evaluate(
         Path(__file__).with_name("survey.fair"),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,10 +12,10 @@ from fairpolicy.core.columns import TableSpec
 from fairpolicy.plan.queries import Query
 from fairpolicy.plan.terms import TRUE
 from fairpolicy.sql.database import Database
+from fairpolicy.sql.keys import KeySets
 from fairpolicy.sql.loader import LoadedTable, load_table
 from fairpolicy.sql.quoting import literal
 from fairpolicy.sql.render import render
-from fairpolicy.sql.terms import key_column
 
 _CHUNK = 1 << 20
 _NEEDS_NO_ESCAPE = bytes(set(range(0x20, 0x7F)) - set(b'"\\')) + b"\n"
@@ -24,42 +25,19 @@ class Backend:
     def __init__(self, database: Database) -> None:
         self.tables: dict[str, LoadedTable] = {}
         self._database = database
-        self._likeness: dict[str, str] = {}  # for each table, the first that holds the same keys
-        self._key_digests: dict[str, str] = {}
-        self._checks: list[str] = []
+        self._key_sets = KeySets(database)
 
     def load(self, spec: TableSpec, content: object, shown: str) -> LoadedTable:
-        table = self.tables[spec.name] = load_table(self._database, spec, content, shown)
+        table = self.tables[spec.name] = load_table(self._database, spec, content, shown, self._key_sets)
         return table
 
-    def answer(self, query: Query) -> tuple[list[str], list[tuple[Any, ...]]]:
-        """The SQL that ran, the query's own last, and the rows it gave."""
-        self._checks = []
-        sql = render(query, self.tables, self._aligned)
-        if query.aggregates[0].function == "digest":
-            rows: list[tuple[Any, ...]] = [(self._digest(query, sql),)]
-        else:
-            rows = self._with_lines(query, self._database.query(sql))
-        return [*self._checks, sql], rows
-
-    def _like(self, name: str) -> str:
-        if name not in self._likeness:
-            firsts = dict.fromkeys(self._likeness.values())
-            self._likeness[name] = next((first for first in firsts if self._same_keys(first, name)), name)
-        return self._likeness[name]
-
-    def _aligned(self, one: str, other: str) -> bool:
-        return self._like(one) == self._like(other)
-
-    def _same_keys(self, first: str, second: str) -> bool:
-        one, other = self.tables[first], self.tables[second]
-        if one.facts.rows != other.facts.rows:
-            return False
-        self._checks.append(
-            f"SELECT count(*) FROM {one.rows()} AS a POSITIONAL JOIN {other.rows()} AS b\n"
-            f'WHERE a.{key_column(one)} IS DISTINCT FROM b.{key_column(other)} OR a."#n" <> b."#n"'
-        )
-        return self._database.query(self._checks[-1]) == [(0,)]
+    def answer(self, query: Query) -> tuple[str, list[tuple[Any, ...]]]:
+        """The SQL that ran, and the rows it gave."""
+        sql = render(query, self.tables, self._key_sets.are_alike)
+        with self._database.room_for(self.tables[query.scan.table].stage.source.records):
+            if query.aggregates[0].function == "digest":
+                return sql, [(self._digest(query, sql),)]
+            return sql, self._with_lines(query, self._database.query(sql))
 
     def _with_lines(self, query: Query, rows: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
         count = len(query.aggregates)
@@ -76,13 +54,9 @@ class Backend:
 
     def _digest(self, query: Query, sql: str) -> str:
         aggregate = query.aggregates[0]
-        value = aggregate.arguments[0]
-        if aggregate.keep is not TRUE or value.operator != "cell" or value.operands or not value.keyed:
-            return self._hash(sql, None)
-        first = self._like(query.scan.table)
-        if first not in self._key_digests:
-            self._key_digests[first] = self._hash(sql, self.tables[first].facts.rows)
-        return self._key_digests[first]
+        value, table = aggregate.arguments[0], self.tables[query.scan.table]
+        of_keys = aggregate.keep is TRUE and value.operator == "cell" and not value.operands and value.keyed
+        return self._hash(sql, table.facts.rows if of_keys else None)
 
     def _hash(self, sql: str, rows: int | None) -> str:
         """The digest of the texts as a JSON list. A line is a text, unless a text holds a line break."""
@@ -104,7 +78,7 @@ class Backend:
 
     def _lines(self, sql: str) -> Iterator[bytes]:
         """The query's lines, many at a time, without the last line break."""
-        path = self._database.folder / "sorted-values"
+        path = self._database.folder / f"sorted-values-{threading.get_ident()}"
         options = "FORMAT csv, HEADER false, QUOTE '', ESCAPE '', PRESERVE_ORDER true"
         self._database.query(f"COPY ({sql}) TO {literal(str(path))} ({options})")
         with path.open("rb") as file:

@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import duckdb
 
 from fairpolicy.core.errors import FairpolicyError, ResourceError
-from fairpolicy.core.resources import Resources
+from fairpolicy.core.resources import Resources, start_thread
 from fairpolicy.sql.machine import default_memory, default_threads, spare_address_space
 from fairpolicy.sql.quoting import literal, path_literal
 
@@ -21,6 +21,8 @@ Cursor = duckdb.DuckDBPyConnection
 T = TypeVar("T")
 
 _POLL_SECONDS = 0.1
+_ROOMY_BYTES = 2 * 10**9
+_MOST_SIDE_BY_SIDE = 2_000_000  # records
 _PROGRESS = {"enable_progress_bar_print": "false", "progress_bar_time": "0", "enable_progress_bar": "true"}
 DISK_FULL = "the disk that holds temporary files is full. Point --temp-dir at a larger one."
 NO_MEMORY = "out of memory. Lower --memory-limit so that work spills to disk, or free some memory."
@@ -34,13 +36,6 @@ class QueryError(FairpolicyError):
     """DuckDB refused a statement. The message may hold cells."""
 
 
-def _start(work: Callable[[], None]) -> None:
-    try:
-        threading.Thread(target=work, daemon=True).start()
-    except RuntimeError:
-        raise ResourceError("no thread can be started. Lower --threads, or free some memory.") from None
-
-
 class Database:
     """Reads and spills only inside `folder`. Queries may run from several threads at once."""
 
@@ -51,7 +46,7 @@ class Database:
         self._running: set[Cursor] = set()
         self._names: set[str] = set()
         self._stopped = False
-        self.large_work = threading.Lock()  # held by work that uses every core and much memory
+        self._large_work = threading.RLock()
         config: dict[str, Any] = {
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
@@ -59,10 +54,13 @@ class Database:
             "allow_persistent_secrets": False,
             "python_enable_replacements": False,
             "enable_external_file_cache": False,
+            # Packing text into integers makes a sort by key nearly twice as slow.
+            "disabled_optimizers": "compressed_materialization",
             "temp_directory": str(folder / "spill"),
         }
         if memory := resources.memory_limit or default_memory():
             config["memory_limit"] = f"{memory}B"
+        self._is_roomy = not memory or memory >= _ROOMY_BYTES
         config["threads"] = resources.threads or default_threads(memory)
         spare_address_space()
         inside = str(folder) + os.sep
@@ -97,6 +95,10 @@ class Database:
         if self._progress:
             self._progress(doing, share)
 
+    def room_for(self, records: int) -> AbstractContextManager[object]:
+        """Work side by side keeps the cores busy, but work that may run short of memory takes turns."""
+        return nullcontext() if self._is_roomy and records <= _MOST_SIDE_BY_SIDE else self._large_work
+
     def reserve(self, name: str) -> tuple[str, int]:
         """A name that no other table has, and a number for its private files."""
         with self._state:
@@ -130,7 +132,7 @@ class Database:
                 raise KeyboardInterrupt
             cursor = self._connection.cursor()
         try:
-            _start(perform)
+            start_thread(perform)
             while not done.wait(_POLL_SECONDS):
                 self.tick(doing, self._share(cursor))
         except ResourceError:

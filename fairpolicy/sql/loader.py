@@ -15,12 +15,14 @@ from fairpolicy.core.errors import ResourceError
 from fairpolicy.core.text import plural
 from fairpolicy.evidence.workspace import Snapshot
 from fairpolicy.sql.database import DISK_FULL, NO_MEMORY, Database, QueryError
+from fairpolicy.sql.keys import Keys, KeySets, with_previous
 from fairpolicy.sql.opening import open_source
+from fairpolicy.sql.parsing import MOST_STORED, as_texts, parse
 from fairpolicy.sql.quoting import identifier, path_literal
 from fairpolicy.sql.read_numbers import read_number, read_time
 from fairpolicy.sql.read_text import read_choice, read_key, read_text, squeezed
 from fairpolicy.sql.sources import cell
-from fairpolicy.sql.stage import ORDINAL, WEIGHT, Fault, Lookup, Reading, Stage, about, caseless
+from fairpolicy.sql.stage import ORDINAL, WEIGHT, Fault, Reading, Stage, about, caseless
 from fairpolicy.tables.header import used
 from fairpolicy.tables.origin import Origin
 
@@ -33,11 +35,15 @@ _READERS: dict[str, Callable[[Stage, ColumnSpec], Reading]] = {
     "repeat": read_number,
     "time": read_time,
 }
-_MOST_STORED = 5_000_000  # records of a keyless table; the rows of a larger one are a view of its file
-_SAMPLE = 20_000  # records
 
 
-def load_table(database: Database, spec: TableSpec, source: Snapshot | object, shown: str) -> LoadedTable:
+def load_table(
+    database: Database,
+    spec: TableSpec,
+    source: Snapshot | object,
+    shown: str,
+    key_sets: KeySets | None = None,
+) -> LoadedTable:
     """Raises EvidenceError if the table cannot be read at all; bad cells and keys are among its facts."""
     name, number = database.reserve(caseless(spec.name))
     path = source.copy if isinstance(source, Snapshot) else Path()
@@ -45,7 +51,7 @@ def load_table(database: Database, spec: TableSpec, source: Snapshot | object, s
     origin = Origin(path, shown, spec, scratch, lambda: database.tick(f"Reading {shown}"))
     with explained(origin):
         opened, sha256 = open_source(database, origin, source, name)
-        return LoadedTable(Stage(database, origin, opened, name), sha256)
+        return LoadedTable(Stage(database, origin, opened, name), sha256, key_sets or KeySets(database))
 
 
 @contextmanager
@@ -64,14 +70,14 @@ def explained(origin: Origin) -> Iterator[None]:
 
 
 class LoadedTable:
-    """A table in the database, as two relations with the same columns and a weight "#n".
+    """A table in the database, as two relations with the same columns.
 
-    `cube` has no key, and one row for many like records. `rows()` has one row for each record, with its
-    key and its ordinal "#row", from 1. A keyed table's rows are stored in key order, so that tables
-    with the same keys can be joined by position. Records whose repeat count is 0 are in neither.
+    `cube` has no key, and one row for many like records, with their number as the weight "#n". `rows()`
+    has one row for each record, with its key, its ordinal "#row" from 1, and a weight only if it repeats.
+    A keyed table's rows are stored in key order. Records whose repeat count is 0 are in neither.
     """
 
-    def __init__(self, stage: Stage, sha256: str) -> None:
+    def __init__(self, stage: Stage, sha256: str, key_sets: KeySets) -> None:
         self.stage, self.sha256 = stage, sha256
         self.cube = stage.relation()
         self._rows: str | None = None
@@ -82,12 +88,13 @@ class LoadedTable:
             c.name: caseless(c.name) if spelt[c.name.lower()] > 1 else c.name for c in spec.columns
         }
         self._others = [column for column in spec.columns if column is not spec.key]
-        with stage.database.large_work:
-            self._parse()
+        self.repeats = any(column.kind == "repeat" for column in spec.columns)
+        with stage.database.room_for(stage.source.records):
+            self.coded = parse(stage)
             self._readings = {column.name: _READERS[column.kind](stage, column) for column in spec.columns}
             errors = (*stage.source.errors, *self._errors())
             stage.build(f"CREATE TABLE {self.cube} AS\n{self._typed(self._others, stage.cells, WEIGHT)}")
-            key_faults = tuple(self._key_faults(spec.key)) if spec.key else ()
+            key_faults = tuple(self._key_faults(spec.key, key_sets)) if spec.key else ()
             stage.build(f"DROP TABLE {stage.cells}" + (f"; DROP TABLE {stage.records}" if spec.key else ""))
         rows, columns = self._measure()
         notes = tuple(self._notes(rows, columns))
@@ -111,8 +118,10 @@ class LoadedTable:
         with self._rows_lock:
             if self._rows is None:
                 stage, key = self.stage, self.stage.spec.key
-                kind = "TABLE" if key or stage.source.records <= _MOST_STORED else "VIEW"
-                select = self._typed(stage.spec.columns, self._numbered(), "1", ORDINAL)
+                kind = "TABLE" if key or stage.source.records <= MOST_STORED else "VIEW"
+                select = self._typed(
+                    stage.spec.columns, self._numbered(), "1" if self.repeats else None, ORDINAL
+                )
                 order = f"\nORDER BY {self.column(key.name)}" if key else ""
                 stage.build(f"CREATE {kind} {stage.relation('rows')} AS\n{select}{order}")
                 self._rows = stage.relation("rows")
@@ -121,57 +130,21 @@ class LoadedTable:
     @property
     def statements(self) -> list[str]:
         stage = self.stage
-        texts = [step.in_short() if isinstance(step, Lookup) else step for step in stage.steps]
+        texts = [step if isinstance(step, str) else step.in_short() for step in stage.steps]
         if private := stage.source.path:
             stable = stage.origin.shown + ("" if private == stage.origin.path else " (as plain CSV)")
             texts[0] = texts[0].replace(path_literal(private), path_literal(stable))
         return texts
 
-    def _texts(self, positions: Sequence[int]) -> list[str]:
-        texts = self.stage.source.texts
-        return [f"{texts[p]} AS {cell(p)}" if p in texts else cell(p) for p in positions]
-
-    def _parse(self) -> None:
-        stage, source = self.stage, self.stage.source
-        stage.build(f"CREATE VIEW {stage.file} AS\n{source.select}")
-        places = sorted({p for column in self._others for p in source.positions[column.header]})
-        counted = ", ".join([*map(cell, places), f"count(*) AS {WEIGHT}"])
-        if stage.spec.key:
-            texts = ", ".join(self._texts(used(source.positions)))
-            stage.build(f"CREATE TABLE {stage.records} AS SELECT {texts} FROM {stage.file}")
-        parsed = stage.records if stage.spec.key else stage.file
-        select = f"SELECT {counted} FROM {parsed} GROUP BY ALL"
-        if not self._merging_pays(places):
-            select = f"SELECT {', '.join(map(cell, places))}, CAST(1 AS BIGINT) AS {WEIGHT} FROM {parsed}"
-        if source.texts and not stage.spec.key:
-            select = f"SELECT {', '.join([*self._texts(places), WEIGHT])} FROM ({select})"
-        stage.build(f"CREATE TABLE {stage.cells} AS\n{select}")
-        [(count,)] = stage.query(f"SELECT coalesce(sum({WEIGHT}), 0) FROM {stage.cells}")
-        if count != source.records:
-            raise stage.origin.refusal(
-                f"it holds {plural(source.records, 'record')}, but {count:,} were parsed. Export it again."
-            )
-
-    def _merging_pays(self, places: Sequence[int]) -> bool:
-        """It does not where nearly every row has a score or a time of its own."""
-        stage = self.stage
-        measured = any(column.kind in ("number", "time") for column in self._others)
-        if not measured or not _SAMPLE < stage.source.records <= _MOST_STORED:
-            return True
-        cells = ", ".join(map(cell, places))
-        [(distinct,)] = stage.query(
-            f"SELECT count(DISTINCT hash({cells})) FROM (SELECT {cells} FROM {stage.file} LIMIT {_SAMPLE})"
-        )
-        return bool(distinct < _SAMPLE * 0.98)
-
     def _numbered(self) -> str:
         stage = self.stage
         if stage.spec.key:
-            return f"(SELECT *, rowid + 1 AS {ORDINAL} FROM {stage.records})"
-        texts = ", ".join(self._texts(used(stage.source.positions)))
+            kind = "INTEGER" if stage.source.records < 2**31 else "BIGINT"
+            return f"(SELECT *, (rowid + 1)::{kind} AS {ORDINAL} FROM {stage.records})"
+        texts = ", ".join(as_texts(stage, used(stage.source.positions)))
         return f"(SELECT {texts}, row_number() OVER () AS {ORDINAL} FROM {stage.file})"
 
-    def _typed(self, columns: Sequence[ColumnSpec], relation: str, weight: str, *extra: str) -> str:
+    def _typed(self, columns: Sequence[ColumnSpec], relation: str, weight: str | None, *extra: str) -> str:
         items, joins = [], ""
         for column in columns:
             reading = self._readings[column.name]
@@ -183,10 +156,10 @@ class LoadedTable:
             if column.kind == "repeat":
                 weight = f"{weight} * {reading.value}"
             joins += reading.joins
-        items += [*extra, f"CAST({weight} AS BIGINT) AS {WEIGHT}"]
+        items += [*extra, f"CAST({weight} AS BIGINT) AS {WEIGHT}"] if weight else extra
         select = "SELECT\n  " + ",\n  ".join(items) + f"\nFROM {relation}{joins}"
         # With no columns to group by, an empty file still gives one count.
-        may_be_zero = not columns or any(column.kind == "repeat" for column in columns)
+        may_be_zero = weight and (not columns or self.repeats)
         return f"FROM ({select})\nWHERE {WEIGHT} > 0" if may_be_zero else select
 
     def _errors(self) -> Iterator[Finding]:
@@ -230,16 +203,11 @@ class LoadedTable:
             witnesses,
         )
 
-    def _key_faults(self, column: ColumnSpec) -> Iterator[Finding]:
+    def _key_faults(self, column: ColumnSpec, key_sets: KeySets) -> Iterator[Finding]:
         rows, key = self.rows(), self.column(column.name)
-        [(empty, repeated)] = self.stage.query(
-            "SELECT count(*) FILTER (key = ''), count(*) FILTER (key <> '' AND key = previous)"
-            f" FROM (SELECT {key} AS key, lag({key}) OVER () AS previous FROM {rows})"
-        )
-        repeats = (
-            f"{key} <> '' AND {key} IN (SELECT key FROM"
-            f" (SELECT {key} AS key, lag({key}) OVER () AS previous FROM {rows}) WHERE key = previous)"
-        )
+        keys = Keys(self.stage.spec.name, rows, key, self.stage.source.records)
+        empty, repeated = key_sets.add(keys)
+        repeats = f"{key} <> '' AND {key} IN (SELECT key FROM ({with_previous(keys)}) WHERE key = previous)"
         for found, fault in (
             (empty, Fault(f"{key} = ''", "with an empty key", "Give every row a key.")),
             (repeated, Fault(repeats, "that share a key", "Give every row a key of its own.")),
@@ -268,7 +236,7 @@ class LoadedTable:
     def _notes(self, rows: int, columns: dict[str, ColumnFacts]) -> Iterator[Finding]:
         source = self.stage.source
         yield from source.notes
-        if any(column.kind == "repeat" for column in self._others):
+        if self.repeats:
             yield Finding(
                 f"{plural(source.records, 'record')} of counts, for {plural(rows, 'row')} in all", rows
             )

@@ -25,7 +25,7 @@ def render(
         keys = [f'{VARIANTS}."#variant"']
     origin = "FROM " + "\n".join(source.clauses)
     if first.function == "digest":
-        return _sorted_values(first, source, origin, tables[scan.table])
+        return _sorted_values(first, source, origin)
     if first.function in ("median", "rank_sum"):
         return _ranked(first, source, keys, origin)
     rows = tables[scan.table].facts.rows
@@ -70,13 +70,14 @@ def _variants(query: Query, grouping: list[str]) -> str:
 
 
 def _aggregate(aggregate: Aggregate, source: Source, rows: int) -> str:
-    writer, weight = source.writer, f'{source.prefix}"#n"'
+    writer, weight = source.writer, source.weight
     values = [writer.operand(each) for each in aggregate.arguments]
     match aggregate.function:
         case "count":
-            call = f"sum({weight})"
+            call = _count(source)
         case "sum":
-            call = f"sum({widened(values[0], aggregate.arguments[0].bound * rows)} * {weight})"
+            value = widened(values[0], aggregate.arguments[0].bound * rows)
+            call = f"sum({value} * {weight})" if weight else f"sum({value})"
         case "distinct":
             call = f"count(DISTINCT {values[0]})"
         case "witnesses":
@@ -87,29 +88,32 @@ def _aggregate(aggregate: Aggregate, source: Source, rows: int) -> str:
     return call if aggregate.keep is TRUE else f"{call} FILTER (WHERE {writer.sql(aggregate.keep)})"
 
 
+def _count(source: Source) -> str:
+    return f"sum({source.weight})" if source.weight else "count(*)"
+
+
 def _where(aggregate: Aggregate, source: Source) -> str:
     return "" if aggregate.keep is TRUE else f"\nWHERE {source.writer.sql(aggregate.keep)}"
 
 
-def _sorted_values(aggregate: Aggregate, source: Source, origin: str, table: LoadedTable) -> str:
-    value, repeats = aggregate.arguments[0], any(each.kind == "repeat" for each in table.facts.spec.columns)
-    if repeats or not aggregate.needs_each_row:
-        origin += f'\nCROSS JOIN range({source.prefix}"#n")'
-    stored_in_order = value.operator == "cell" and value.keyed and not repeats and not source.prefix
+def _sorted_values(aggregate: Aggregate, source: Source, origin: str) -> str:
+    value = aggregate.arguments[0]
+    if source.weight:
+        origin += f"\nCROSS JOIN range({source.weight})"
+    stored_in_order = value.operator == "cell" and value.keyed and not source.weight and not source.prefix
     order = "" if stored_in_order and aggregate.keep is TRUE else "\nORDER BY 1"
     return f"SELECT {source.writer.sql(value)}\n{origin}{_where(aggregate, source)}{order}"
 
 
 def _ranked(aggregate: Aggregate, source: Source, keys: list[str], origin: str) -> str:
-    weight = f'{source.prefix}"#n"'
     names = [f"key_{at + 1}" for at in range(len(keys))]
     selected = [f"{key} AS {name}" for key, name in zip(keys, names, strict=True)]
-    selected += [f"{source.writer.sql(aggregate.arguments[0])} AS v", f"sum({weight}) AS n"]
+    selected += [f"{source.writer.sql(aggregate.arguments[0])} AS v", f"{_count(source)} AS n"]
     if aggregate.function == "median":
         result = "(min(v) FILTER (WHERE 2 * upto >= total))::HUGEINT + min(v) FILTER (WHERE 2 * upto > total)"
     else:
         selected.append(
-            f"sum({weight}) FILTER (WHERE {source.writer.sql(aggregate.arguments[1])}) AS flagged"
+            f"{_count(source)} FILTER (WHERE {source.writer.sql(aggregate.arguments[1])}) AS flagged"
         )
         result = "sum(flagged * (2 * upto - n + 1))"
     partition = f"PARTITION BY {', '.join(names)}" if names else ""

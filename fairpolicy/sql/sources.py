@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+import csv
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +15,7 @@ from fairpolicy.tables.origin import Dialect, LineFinder, Origin, RegularCsv
 
 # None of DuckDB's guesses about a path apply.
 AS_IT_IS = "hive_partitioning = false"
+_SAMPLE = 3_000  # records
 
 
 class Source(NamedTuple):
@@ -29,6 +32,7 @@ class Source(NamedTuple):
     place: str = "on line"
     path: Path | None = None  # the private file that `select` reads
     direct: Callable[[str], str] | None = None  # a SELECT of the user's own file, which may not agree
+    sample: Callable[[], Mapping[int, Sequence[str]]] | None = None  # the first cells, by position
 
 
 def cell(position: int) -> str:
@@ -61,6 +65,13 @@ def csv_source(origin: Origin, table: RegularCsv) -> Source:
         select = select_csv(path, table.original, read, not table.line_breaks, origin.gzipped)
         return select if table.path == origin.path else f"{select}\nLIMIT {table.records}"
 
+    def sample() -> dict[int, Sequence[str]]:
+        dialect = table.dialect
+        with table.path.open(encoding="utf-8", newline="") as file:
+            rows = csv.reader(islice(file, dialect.skip, None), delimiter=dialect.separator)
+            columns = zip(*islice(rows, 1, _SAMPLE), strict=False)
+            return dict(zip(dialect.columns or range(dialect.width), columns, strict=False))
+
     return Source(
         # Line breaks in cells can lead the parallel reader astray.
         select_csv(table.path, table.dialect, read, parallel=not table.line_breaks),
@@ -74,4 +85,5 @@ def csv_source(origin: Origin, table: RegularCsv) -> Source:
         commas=table.dialect.separator == ",",
         path=table.path,
         direct=direct if table.original else None,
+        sample=sample,
     )

@@ -58,6 +58,19 @@ class Lookup(NamedTuple):
         )
 
 
+class Codes(NamedTuple):
+    """An ENUM of some cells. Results record its size alone, as for a lookup."""
+
+    name: str
+    cells: Sequence[str]
+
+    def in_full(self) -> str:
+        return f"CREATE TYPE {self.name} AS ENUM ({', '.join(map(literal, self.cells))})"
+
+    def in_short(self) -> str:
+        return f"CREATE TYPE {self.name} AS ENUM (/* {plural(len(self.cells), 'value')} */)"
+
+
 def caseless(name: str) -> str:
     """A name that stays apart from its other spellings although DuckDB ignores case."""
     capitals = sum(1 << index for index, character in enumerate(name) if character.isupper())
@@ -68,7 +81,7 @@ class Stage:
     def __init__(self, database: Database, origin: Origin, source: Source, name: str) -> None:
         self.database, self.origin, self.source, self.name = database, origin, source, name
         self.spec = origin.spec
-        self.steps: list[str | Lookup] = []
+        self.steps: list[str | Lookup | Codes] = []
         self.file = self.relation("file")  # a view of the source
         self.records = self.relation("records")  # of a keyed table: the file's text, in its order
         self.cells = self.relation(
@@ -91,6 +104,11 @@ class Stage:
         rows = self.query(sql)
         self.steps.append(sql)
         return rows
+
+    def code(self, name: str, cells: Sequence[str]) -> None:
+        codes = Codes(name, cells)
+        self.query(codes.in_full())
+        self.steps.append(codes)
 
     def lookup(
         self, column: ColumnSpec, fields: tuple[str, ...], entries: Sequence[tuple[str | None, ...]]

@@ -8,7 +8,6 @@ from fairpolicy.core.errors import EvidenceError
 from fairpolicy.sql.database import QueryError
 from fairpolicy.sql.quoting import literal, path_literal
 from fairpolicy.sql.sources import AS_IT_IS, Source, cell
-from fairpolicy.sql.stage import Lookup
 from fairpolicy.tables.header import used
 
 if TYPE_CHECKING:
@@ -24,7 +23,7 @@ def standalone_sql(table: LoadedTable, path: str) -> list[str]:
             f"{stage.origin.shown}: DuckDB by itself does not read this table as fairpolicy does, so there is"
             " no SQL to run on it. Save it as Parquet, or as UTF-8 CSV without blank or uneven rows."
         )
-    steps = [step.in_full() if isinstance(step, Lookup) else step for step in stage.steps[1:]]
+    steps = [step if isinstance(step, str) else step.in_full() for step in stage.steps[1:]]
     return [f"CREATE VIEW {stage.file} AS\n{direct(path)}", *steps]
 
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 from fairpolicy.plan.terms import Cell, Term
 from fairpolicy.sql.loader import LoadedTable
 from fairpolicy.sql.quoting import identifier, literal
+from fairpolicy.sql.stage import WEIGHT
 
 Aligned = Callable[[str, str], bool]  # whether two tables hold the same keys in the same order
 BIGINT_LIMIT = 2**63
@@ -29,10 +30,14 @@ class TermWriter:
     """`aliases` names the relation of each lookup, by table and key; None is the scanned one."""
 
     def __init__(
-        self, tables: Mapping[str, LoadedTable], aliases: Mapping[tuple[str, Term] | None, str]
+        self,
+        tables: Mapping[str, LoadedTable],
+        aliases: Mapping[tuple[str, Term] | None, str],
+        always_found: Collection[tuple[str, Term]],
     ) -> None:
         self._tables = tables
         self._aliases = aliases
+        self._always_found = always_found
 
     def operand(self, term: Term) -> str:
         return self.sql(term) if term.operator in _BARE else f"({self.sql(term)})"
@@ -48,6 +53,8 @@ class TermWriter:
                 return f'{VARIANTS}."#{term.value}"'
             case "not":
                 return f"NOT {self.operand(operands[0])}"
+            case "is null" if self._is_found_key(operands[0]):
+                return "false"
             case "is null":
                 return f"{self.operand(operands[0])} IS NULL"
             case "if":
@@ -68,13 +75,19 @@ class TermWriter:
                 return f"round({top} / nullif({bottom}, 0) * {term.value})::HUGEINT"
         return f" {_INFIX.get(term.operator, term.operator)} ".join(map(self.operand, operands))
 
+    def _is_found_key(self, term: Term) -> bool:
+        is_looked_up_key = term.operator == "cell" and term.value.is_key and bool(term.operands)
+        return is_looked_up_key and (term.value.table, term.operands[0]) in self._always_found
+
     def _cell(self, cell: Cell, key: Term | None) -> str:
         table = self._tables[cell.table]
         name = {"cell": table.column, "folded": table.folded, "written": table.as_written}[cell.form](
             cell.column
         )
         alias = self._aliases.get((cell.table, key) if key else None)
-        return f"{alias}.{name}" if alias else name
+        # An ENUM would compare and sort by its own rules.
+        is_text = table.facts.columns[cell.column].spec.kind in ("text", "one_of")
+        return (f"{alias}.{name}" if alias else name) + "::VARCHAR" * (table.coded and is_text)
 
     def _values(self, name: str, value: Term, keep: Term) -> str:
         source = Source(self._tables, name, [value, keep], each_row=value.keyed or keep.keyed)
@@ -106,14 +119,15 @@ class Source:
             if part.operator == "cell" and part.operands
         )
         aliases: dict[tuple[str, Term] | None, str] = {None: "r"} if lookups else {}
-        self.writer = TermWriter(tables, aliases)
         self.prefix = "r." if lookups else ""
+        self.weight = None if each_row and not table.repeats else f"{self.prefix}{WEIGHT}"
         self.clauses = [(table.rows() if each_row else table.cube) + " AS r" * bool(lookups)]
         by_position = [
             (other, key)
             for other, key in lookups
             if aligned and key.operator == "cell" and key.keyed and not key.operands and aligned(name, other)
         ]
+        self.writer = TermWriter(tables, aliases, by_position)
         # A join by position must come before any join that could reorder the rows.
         for number, (other, key) in enumerate(dict.fromkeys([*by_position, *lookups]), 1):
             alias = aliases[other, key] = identifier(f"{other} {number}")

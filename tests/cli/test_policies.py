@@ -4,7 +4,7 @@ from fairpolicy.api.compile import compile_policy
 from fairpolicy.check.library import Library
 from fairpolicy.syntax import tree
 from fairpolicy.syntax.parser import comment_above
-from tests.support import CHECKOUT, cli, write, write
+from tests.support import CHECKOUT, cli, write
 
 PACKAGES = Library(None).shipped_packages()
 READY_MADE = [name for name in PACKAGES if name.split(".")[0] in ("ci", "screen", "tasks", "us")]

@@ -22,7 +22,11 @@ from tests.support import CHECKOUT, cli, write
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```([\w-]*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 CHANGES_WITH_EACH_RUN = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.]+Z?)?|\b[0-9a-f]{8,}\b|\d+\.\d+s\b")
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(CHECKOUT)))
+
+
+def each_page_with(language):
+    pages = [page for page in PAGES if f"```{language}\n" in page.read_text()]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(CHECKOUT)))
 
 
 def saved(language, body):
@@ -52,11 +56,9 @@ def steady(text):
     return " ".join(CHANGES_WITH_EACH_RUN.sub("_", text).split())
 
 
-@each_page
+@each_page_with("sh")
 def test_commands_run_and_print_what_is_shown(page, tmp_path):
     blocks = BLOCK.findall(page.read_text())
-    if not any(language == "sh" for language, _ in blocks):
-        pytest.skip("the page has no commands")
     shutil.copytree(CHECKOUT / "examples", tmp_path / "examples")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
@@ -82,11 +84,9 @@ def test_commands_run_and_print_what_is_shown(page, tmp_path):
     assert [line for line in shown if steady(line) not in printed] == [], run.stdout[-6000:]
 
 
-@each_page
+@each_page_with("fair")
 def test_policies_compile(page, tmp_path):
     blocks = BLOCK.findall(page.read_text())
-    if not any(language == "fair" for language, _ in blocks):
-        pytest.skip("the page has no policies")
     write(tmp_path, dict(filter(None, (saved(*block) for block in blocks if block[0] == "json"))))
     by_package = {}
     for language, body in blocks:

@@ -5,10 +5,11 @@ import pytest
 from fairpolicy.core.columns import ColumnSpec
 from fairpolicy.core.resources import Resources
 from fairpolicy.evidence.workspace import Workspace
-from fairpolicy.sql import loader
+from fairpolicy.sql import loader, parsing
 from fairpolicy.sql.database import Database
 from fairpolicy.sql.loader import load_table
 from fairpolicy.sql.peek import peek
+from tests.decide.running import run
 from tests.tables.loading import loaded, read, spec
 
 
@@ -76,7 +77,7 @@ def test_nothing_is_sniffed():
 
 
 def test_the_rows_of_a_large_table_are_not_stored(monkeypatch):
-    monkeypatch.setattr(loader, "_MOST_STORED", 1)
+    monkeypatch.setattr(loader, "MOST_STORED", 1)
     assert read("g\né\nb\n", "g").values == ["é", "b"]
 
 
@@ -107,3 +108,32 @@ def test_peek(tmp_path):
     (tmp_path / "d.csv").write_text("Export\n;sex;ok\n0;f;1\n1; f;\n2;m;0\n")
     found = peek(tmp_path / "d.csv", most=1)
     assert (found.rows, found.columns) == (3, (("sex", {"f": 2}, 2, 0), ("ok", {"0": 1}, 2, 1)))
+
+
+@pytest.mark.parametrize("last", ["b", "late"], ids=["all values in the sample", "one more at the end"])
+def test_a_large_keyed_table_is_read_whole_whatever_its_first_rows_hold(monkeypatch, last):
+    monkeypatch.setattr(parsing, "FEWEST_CODED", 10)
+    rows = "".join(f"k{at},{'ab'[at % 2]},{at % 3 > 0:d}\n" for at in range(6000))
+    text = """
+        table t from "t.csv" { strict\nkey id\ng: text\np: binary }
+        table u from "u.csv" { key id\ng: one_of("late", "b", "a") }
+        invariant same { every r in t { r.g == u[r.id].g and r.g != "absent" } }
+        output selected := {name(g): count(r for r in g if r.p and r.id != "") for g in groups(t, "g")}
+    """
+    result = run(text, dict.fromkeys(["t.csv", "u.csv"], f"id,g,p\n{rows}z,{last},1\n"))
+    assert result.outcome == "PASS"
+    assert result.outputs["selected"] == {"a": 2000, "b": 2000} | {last: 2001 if last == "b" else 1}
+    assert any("AS ENUM (/* 2 values */)" in query for query in result.queries)
+
+
+def test_tables_with_as_many_rows_and_other_keys_are_not_joined_by_position():
+    text = """
+        table t from "t.csv" { key id\nx: number }
+        table u from "u.csv" { key id\nx: number }
+        invariant i { true }
+        output found := [count(r for r in t if r.id in u.id), sum(u[r.id].x for r in t if r.id in u.id)]
+    """
+    assert run(text, {"t.csv": "id,x\na,1\nb,2\n", "u.csv": "id,x\nc,10\nb,20\n"}).outputs["found"] == [1, 20]
+    assert run(text, {"t.csv": "id,x\na,1\nb,2\n", "u.csv": "id,x\nb,10\na,20\n"}).outputs["found"] == [2, 30]
+    repeated = run(text, dict.fromkeys(["t.csv", "u.csv"], "id,x\na,1\na,2\n"))
+    assert [each.status for each in repeated.rules[:2]] == ["INSUFFICIENT_DATA"] * 2

@@ -1,0 +1,54 @@
+"""Which tables hold the same keys. Their rows are stored in key order, so they join by position."""
+
+from __future__ import annotations
+
+import threading
+from typing import NamedTuple
+
+from fairpolicy.sql.database import Database
+
+
+class Keys(NamedTuple):
+    table: str
+    relation: str
+    column: str
+    records: int
+
+
+class KeySets:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._lock = threading.Lock()
+        self._first: dict[str, Keys] = {}  # for each table, the first that was seen with the same keys
+
+    def add(self, keys: Keys) -> tuple[int, int]:
+        """How many of the keys are empty, and how many repeat the one before."""
+        with self._lock:
+            # Being the same as sound keys is quicker to show than being sound.
+            first = next(
+                (each for each in dict.fromkeys(self._first.values()) if self._same(each, keys)), None
+            )
+            [(empty, repeated)] = (
+                [(0, 0)]
+                if first
+                else self._database.query(
+                    "SELECT count(*) FILTER (key = ''), count(*) FILTER (key <> '' AND key = previous)"
+                    f" FROM ({with_previous(keys)})"
+                )
+            )
+            if not empty and not repeated:
+                self._first[keys.table] = first or keys
+            return empty, repeated
+
+    def are_alike(self, one: str, other: str) -> bool:
+        return one in self._first and self._first[one] is self._first.get(other)
+
+    def _same(self, one: Keys, other: Keys) -> bool:
+        return one.records == other.records and not self._database.query(
+            f"SELECT 1 FROM {one.relation} AS a POSITIONAL JOIN {other.relation} AS b"
+            f" WHERE a.{one.column} IS DISTINCT FROM b.{other.column} LIMIT 1"
+        )
+
+
+def with_previous(keys: Keys) -> str:
+    return f"SELECT {keys.column} AS key, lag({keys.column}) OVER () AS previous FROM {keys.relation}"
