@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from fractions import Fraction
 from typing import Protocol, Self
 
-from fairpolicy.core.values import Rational, Unknown, Value
+from fairpolicy.core.values import Marked, Rational, Unknown, Value
 
 
 class Group(Protocol):
@@ -35,7 +34,7 @@ class Count(int):
         return count
 
 
-class Share(Fraction):
+class Share(Marked):
     """A count divided by a count that is no smaller."""
 
     __slots__ = ("group", "part", "whole")
@@ -50,7 +49,7 @@ class Share(Fraction):
         return share
 
 
-class Derived(Fraction):
+class Derived(Marked):
     """Arithmetic on shares."""
 
     __slots__ = ("operands", "operator")
@@ -64,7 +63,7 @@ class Derived(Fraction):
         return derived
 
 
-class Measured(Fraction):
+class Measured(Marked):
     """A number that depends on the rows by a route that is not remembered, such as a sum or a square root."""
 
     __slots__ = ()
@@ -77,7 +76,7 @@ class Labelled(list[Value]):
     labels: list[Value]
 
 
-class Spread(Fraction):
+class Spread(Marked):
     """The gap, ratio, min or max of a list."""
 
     __slots__ = ("function", "items", "order")

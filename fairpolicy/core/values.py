@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABCMeta
 from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias
 
@@ -46,13 +47,23 @@ class CellText(str):
     __slots__ = ()
 
 
-class Percent(Fraction):
+class _Concrete(ABCMeta):
+    __instancecheck__ = type.__instancecheck__  # many times quicker than that of an abstract class
+
+
+class Marked(Fraction, metaclass=_Concrete):
+    """A number that says something about where it came from."""
+
+    __slots__ = ()
+
+
+class Percent(Marked):
     """A number written with % or pp, and shown so."""
 
     __slots__ = ()
 
 
-class DocumentDecimal(Fraction):
+class DocumentDecimal(Marked):
     """A number that a document writes with a point or an exponent, as its canonical form must."""
 
     __slots__ = ()

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from fractions import Fraction
+from itertools import pairwise
 
-from fairpolicy.builtins.functions import summarised
-from fairpolicy.builtins.operators import OPERATIONS, RELATIONS
+from fairpolicy.builtins.operators import RELATIONS
 from fairpolicy.builtins.provenance import Count, Derived, Measured, Share, Spread
 from fairpolicy.builtins.writing import fraction
 from fairpolicy.core.text import plural
@@ -15,7 +14,8 @@ from fairpolicy.core.values import Rational
 from fairpolicy.result.model import Margin
 
 _MOST_SHARES = 60  # beyond these, only the extremes of a gap or ratio are followed
-Changes = Mapping[Hashable, Rational]
+Pair = tuple[int, int]  # a fraction with a positive denominator; Fraction is too slow for so many trials
+Changes = Mapping[Hashable, Pair]
 
 
 class _Undefined(Exception):
@@ -57,51 +57,63 @@ def few_shares(value: Rational) -> list[Share]:
         return []
 
 
-def _recomputed(value: Rational, changes: Changes) -> Rational:
+def _recomputed(value: Rational, changes: Changes) -> Pair:
     if isinstance(value, Share):
-        return changes.get(_key(value), value)
+        return changes.get(_key(value)) or (value.part, value.whole)
     if isinstance(value, Derived):
-        operands = [_recomputed(each, changes) for each in value.operands]
-        if value.operator == "/" and not operands[1]:
-            raise _Undefined
-        result: Rational = (
-            abs(Fraction(operands[0])) if value.operator == "abs" else OPERATIONS[value.operator](*operands)
-        )
-        return result
+        return _combined(value.operator, *[_recomputed(each, changes) for each in value.operands])
     if isinstance(value, Spread):
-        items = [_recomputed(each, changes) for each in _followed(value)]
-        if (summary := summarised(value.function, min(items), max(items))) is None:
+        low, *rest = [_recomputed(each, changes) for each in _followed(value)]
+        high = low
+        for item in rest:
+            low, high = item if _is_below(item, low) else low, item if _is_below(high, item) else high
+        if value.function == "ratio" and low[0] < 0:
             raise _Undefined
-        return summary
-    return value
+        if value.function in ("gap", "ratio"):
+            return _combined("-", high, low) if value.function == "gap" else _combined("/", low, high)
+        return low if value.function == "min" else high
+    return value.numerator, value.denominator
+
+
+def _is_below(one: Pair, other: Pair) -> bool:
+    return one[0] * other[1] < other[0] * one[1]
+
+
+def _combined(operator: str, left: Pair, right: Pair = (0, 1)) -> Pair:
+    (a, b), (c, d) = left, right
+    if operator == "abs":
+        return abs(a), b
+    if operator == "*":
+        return a * c, b * d
+    if operator != "/":
+        return (a * d + c * b if operator == "+" else a * d - c * b), b * d
+    if not c:
+        raise _Undefined
+    return (a * d, b * c) if c > 0 else (-a * d, -b * c)
 
 
 class _Question:
-    def __init__(self, left: Rational, relation: str, right: Rational) -> None:
-        self._left, self._holds, self._right = left, RELATIONS[relation], right
-        self._verdict = self._holds(left, right)
+    def __init__(self, difference: Rational, relation: str, verdict: bool) -> None:
+        self._difference, self._holds, self._verdict = difference, RELATIONS[relation], verdict
 
-    def slack(self, changes: Changes) -> Rational | None:
+    def slack(self, changes: Changes) -> Pair | None:
         try:
-            return _recomputed(self._left, changes) - _recomputed(self._right, changes)
+            return _recomputed(self._difference, changes)
         except _Undefined:
             return None
 
-    def turns(self, slack: Rational | None) -> bool:
-        return slack is not None and self._holds(slack, 0) != self._verdict
+    def turns(self, slack: Pair | None) -> bool:
+        return slack is not None and self._holds(slack[0], 0) != self._verdict
 
 
-def _first_turn(question: _Question, slack: Callable[[int], Rational | None], stops: list[int]) -> int | None:
+def _first_turn(question: _Question, slack: Callable[[int], Pair | None], stops: list[int]) -> int | None:
     """Between two stops the value moves one way, so the first stop that turns brackets the answer."""
-    near, near_slack = stops[0], slack(stops[0])
-    for far in stops[1:]:
-        far_slack = slack(far)
-        if not question.turns(far_slack):
-            near, near_slack = far, far_slack
+    for near, far in pairwise(stops):
+        if not question.turns(end := slack(far)):
             continue
         guesses = []
-        if near_slack is not None and far_slack is not None and near_slack != far_slack:
-            crossing = math.floor(near + (far - near) * Fraction(near_slack, near_slack - far_slack))
+        if (start := slack(near)) and end and (run := start[0] * end[1] - end[0] * start[1]):
+            crossing = near + (far - near) * start[0] * end[1] // run
             guesses = [crossing - 1, crossing + 1, crossing]
         while abs(far - near) > 1:
             middle = guesses.pop() if guesses else (near + far) // 2
@@ -112,11 +124,11 @@ def _first_turn(question: _Question, slack: Callable[[int], Rational | None], st
 
 
 def _least_change(question: _Question, worst: Share, others: list[Share]) -> int | None:
-    key, known = _key(worst), dict[int, Rational | None]()
+    key, known = _key(worst), dict[int, Pair | None]()
 
-    def slack(part: int) -> Rational | None:
+    def slack(part: int) -> Pair | None:
         if part not in known:
-            known[part] = question.slack({key: Fraction(part, worst.whole)})
+            known[part] = question.slack({key: (part, worst.whole)})
         return known[part]
 
     stops = {0, 1, worst.whole, worst.part}
@@ -131,16 +143,17 @@ def _least_change(question: _Question, worst: Share, others: list[Share]) -> int
 
 def _unknown_could_turn(question: _Question, shares: list[Share]) -> bool:
     """With u rows in no group, a share k/n could be anything from k/(n+u) to (k+u)/(n+u)."""
-    lows = {_key(each): Fraction(each.part, each.whole + each.group.ungrouped) for each in shares}
-    highs = {
-        _key(each): Fraction(each.part + each.group.ungrouped, each.whole + each.group.ungrouped)
-        for each in shares
-    }
+    lows, highs = dict[Hashable, Fraction](), dict[Hashable, Fraction]()
+    for each in shares:
+        unknown = each.group.ungrouped
+        lows[_key(each)] = Fraction(each.part, each.whole + unknown)
+        highs[_key(each)] = Fraction(each.part + unknown, each.whole + unknown)
     level = max(lows.values())
     cases = [lows, highs, {key: min(level, high) for key, high in highs.items()}]
     for key in {_key(shares[0]), min(lows, key=lows.__getitem__), max(highs, key=highs.__getitem__)}:
         cases += [highs | {key: lows[key]}, lows | {key: highs[key]}]
-    return any(question.turns(question.slack(case)) for case in cases)
+    changes = ({key: share.as_integer_ratio() for key, share in case.items()} for case in cases)
+    return any(question.turns(question.slack(each)) for each in changes)
 
 
 def _is_partial(value: Rational) -> bool:
@@ -170,7 +183,11 @@ def margin(
     shares = few_shares(difference)
     if not shares or relation in ("==", "!=") or not _is_followed(difference) or _may_overlap(shares):
         return None
-    question, worst, value = _Question(left, relation, right), shares[0], None
+    question, worst, value = (
+        _Question(difference, relation, RELATIONS[relation](left, right)),
+        shares[0],
+        None,
+    )
     change = _least_change(question, worst, shares[1:])
     # Where the lowest cannot close a gap alone, the highest may.
     if change is None and shares[1:] and (change := _least_change(question, shares[-1], shares[:-1])):
@@ -179,7 +196,7 @@ def margin(
     if change is None:
         message = f"no change to the {counts} of {group} alone would turn this"
     else:
-        after = _recomputed(measured, {_key(worst): Fraction(worst.part + change, worst.whole)})
+        after = Fraction(*_recomputed(measured, {_key(worst): (worst.part + change, worst.whole)}))
         value = fraction(after)
         needed = f"{worst.part + change}/{worst.whole} ({abs(change):,} {'more' if change > 0 else 'fewer'})"
         message = f"{group} would need {needed} to turn this, giving {show(after, limit)[0]}"

@@ -60,6 +60,10 @@ class Query(NamedTuple):
     variants: tuple[Variant, ...] = ()
 
     @property
+    def terms(self) -> list[Term]:
+        return [*self.scan.grouping, *(each for aggregate in self.aggregates for each in aggregate.terms)]
+
+    @property
     def needs_each_row(self) -> bool:
         return any(each.keyed for each in self.scan.grouping) or any(
             each.needs_each_row for each in self.aggregates

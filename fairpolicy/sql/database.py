@@ -24,6 +24,7 @@ _POLL_SECONDS = 0.1
 _ROOMY_BYTES = 2 * 10**9
 _MOST_SIDE_BY_SIDE = 2_000_000  # records
 _PROGRESS = {"enable_progress_bar_print": "false", "progress_bar_time": "0", "enable_progress_bar": "true"}
+_FLUSH = "allocator_bulk_deallocation_flush_threshold"
 DISK_FULL = "the disk that holds temporary files is full. Point --temp-dir at a larger one."
 NO_MEMORY = "out of memory. Lower --memory-limit so that work spills to disk, or free some memory."
 
@@ -68,7 +69,7 @@ class Database:
             self._connection = duckdb.connect(config=config)
             self._connection.execute(
                 f"SET allowed_directories = [{literal(inside)}, {path_literal(inside)}];"
-                f"SET allowed_configs = [{', '.join(map(literal, _PROGRESS))}];"
+                f"SET allowed_configs = [{', '.join(map(literal, (*_PROGRESS, _FLUSH)))}];"
                 "SET enable_external_access = false; SET lock_configuration = true"
             )
 
@@ -98,6 +99,10 @@ class Database:
     def room_for(self, records: int) -> AbstractContextManager[object]:
         """Work side by side keeps the cores busy, but work that may run short of memory takes turns."""
         return nullcontext() if self._is_roomy and records <= _MOST_SIDE_BY_SIDE else self._large_work
+
+    def free_memory_early(self) -> None:
+        """Otherwise the allocator keeps several buffers of a long file after they are read."""
+        self.query(f"SET {_FLUSH} = '16MB'")
 
     def reserve(self, name: str) -> tuple[str, int]:
         """A name that no other table has, and a number for its private files."""

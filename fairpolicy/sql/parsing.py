@@ -14,6 +14,7 @@ MOST_STORED = 5_000_000  # records of a keyless table; the rows of a larger one 
 FEWEST_CODED = 200_000  # records
 _SAMPLE = 20_000  # records
 _MOST_CODES = 200
+_WIDE = 32  # columns
 
 
 def as_texts(stage: Stage, positions: Sequence[int]) -> list[str]:
@@ -24,6 +25,8 @@ def as_texts(stage: Stage, positions: Sequence[int]) -> list[str]:
 def parse(stage: Stage) -> bool:
     """Whether some columns of the records are held as ENUMs."""
     source, spec = stage.source, stage.spec
+    if len(source.header) > _WIDE:
+        stage.database.free_memory_early()
     stage.build(f"CREATE VIEW {stage.file} AS\n{source.select}")
     places = sorted(
         {p for each in spec.columns if each is not spec.key for p in source.positions[each.header]}

@@ -5,11 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from fairpolicy.core import limits
+from fairpolicy.plan.bands import bands
 from fairpolicy.plan.queries import Aggregate, Query
-from fairpolicy.plan.terms import TRUE
+from fairpolicy.plan.terms import TRUE, Term
 from fairpolicy.sql.loader import LoadedTable
 from fairpolicy.sql.quoting import identifier
+from fairpolicy.sql.stage import ORDINAL, WEIGHT
 from fairpolicy.sql.terms import VARIANTS, Aligned, Source, constant_sql, widened
+
+_MOST_FILTERS = 8
 
 
 def render(
@@ -17,8 +21,9 @@ def render(
 ) -> str:
     """`for_people` gives the groups in order, a count of no rows as 0, and each column a name."""
     scan, first = query.scan, query.aggregates[0]
-    terms = [*scan.grouping, *(each for aggregate in query.aggregates for each in aggregate.terms)]
-    source = Source(tables, scan.table, terms, query.needs_each_row, aligned)
+    source = Source(tables, scan.table, query.terms, query.needs_each_row, aligned)
+    if not for_people and (cells := bands(query)):
+        source.clauses[0] = _merged(cells, source)
     keys = [source.writer.sql(each) for each in scan.grouping]
     if query.variants:
         source.clauses.append(_variants(query, [source.writer.operand(each) for each in scan.grouping]))
@@ -29,13 +34,29 @@ def render(
     if first.function in ("median", "rank_sum"):
         return _ranked(first, source, keys, origin)
     rows = tables[scan.table].facts.rows
-    measures = [_aggregate(each, source, rows) for each in query.aggregates]
+    measures = [
+        _aggregate(each, source, rows, len(query.aggregates) > _MOST_FILTERS) for each in query.aggregates
+    ]
     ending = _grouped(len(keys), for_people or bool(query.variants))
     if for_people:
         measures = [_named(each, sql, source) for each, sql in zip(query.aggregates, measures, strict=True)]
         ending += ending.replace("GROUP", "ORDER")
     selected = ",\n       ".join([*keys, *measures])
     return f"SELECT {selected}\n{origin}{ending}"
+
+
+def _merged(cells: Mapping[Term, Term | None], source: Source) -> str:
+    selected, grouping = dict[str, None](), list[str]()
+    # Two forms of a cell may be one column, which is then read in both ways.
+    exact = {source.writer.column(cell) for cell, band in cells.items() if band is None}
+    for cell, band in cells.items():
+        name = source.writer.column(cell)
+        selected[name if name in exact else f"min({name}) AS {name}"] = None
+        grouping += [name] if band is None else [f"{name} IS NULL", source.writer.sql(band)]
+    return (
+        f"(SELECT {', '.join(selected)}, sum({WEIGHT})::BIGINT AS {WEIGHT}\n"
+        f"FROM {source.clauses[0]}\nGROUP BY {', '.join(grouping)})"
+    )
 
 
 def _named(aggregate: Aggregate, sql: str, source: Source) -> str:
@@ -69,23 +90,29 @@ def _variants(query: Query, grouping: list[str]) -> str:
     return f"JOIN (VALUES ({'), ('.join(rows)})) AS {VARIANTS} ({names}) ON {condition or 'true'}"
 
 
-def _aggregate(aggregate: Aggregate, source: Source, rows: int) -> str:
+def _aggregate(aggregate: Aggregate, source: Source, rows: int, among_many: bool) -> str:
     writer, weight = source.writer, source.weight
     values = [writer.operand(each) for each in aggregate.arguments]
     match aggregate.function:
         case "count":
-            call = _count(source)
+            call, value = ("sum(", weight) if weight else ("count(", "1")
         case "sum":
-            value = widened(values[0], aggregate.arguments[0].bound * rows)
-            call = f"sum({value} * {weight})" if weight else f"sum({value})"
+            call, value = "sum(", widened(values[0], aggregate.arguments[0].bound * rows)
+            value += f" * {weight}" if weight else ""
         case "distinct":
-            call = f"count(DISTINCT {values[0]})"
+            call, value = "count(DISTINCT ", values[0]
         case "witnesses":
-            ordinal = f'{source.prefix}"#row"'
-            call = f"min_by(row({', '.join([ordinal, *values])}), {ordinal}, {limits.WITNESSES})"
+            ordinal, among_many = f"{source.prefix}{ORDINAL}", False
+            call, value = "min_by(", f"row({', '.join([ordinal, *values])}), {ordinal}, {limits.WITNESSES}"
         case _:
-            call = f"{aggregate.function}({values[0]})"
-    return call if aggregate.keep is TRUE else f"{call} FILTER (WHERE {writer.sql(aggregate.keep)})"
+            call, value = f"{aggregate.function}(", values[0]
+    if aggregate.keep is TRUE:
+        return f"{call}{value})"
+    keep = writer.sql(aggregate.keep)
+    # The cost of FILTER grows with the square of the number of aggregates.
+    return (
+        f"{call}CASE WHEN {keep} THEN {value} END)" if among_many else f"{call}{value}) FILTER (WHERE {keep})"
+    )
 
 
 def _count(source: Source) -> str:

@@ -46,7 +46,8 @@ class TermWriter:
         operands = term.operands
         match term.operator:
             case "cell":
-                return self._cell(term.value, operands[0] if operands else None)
+                # An ENUM would compare and sort by its own rules.
+                return self.column(term) + "::VARCHAR" * self._is_coded(term.value)
             case "constant":
                 return constant_sql(term.value)
             case "variant":
@@ -79,15 +80,16 @@ class TermWriter:
         is_looked_up_key = term.operator == "cell" and term.value.is_key and bool(term.operands)
         return is_looked_up_key and (term.value.table, term.operands[0]) in self._always_found
 
-    def _cell(self, cell: Cell, key: Term | None) -> str:
+    def column(self, term: Term) -> str:
+        cell: Cell = term.value
         table = self._tables[cell.table]
-        name = {"cell": table.column, "folded": table.folded, "written": table.as_written}[cell.form](
-            cell.column
-        )
-        alias = self._aliases.get((cell.table, key) if key else None)
-        # An ENUM would compare and sort by its own rules.
-        is_text = table.facts.columns[cell.column].spec.kind in ("text", "one_of")
-        return (f"{alias}.{name}" if alias else name) + "::VARCHAR" * (table.coded and is_text)
+        name = {"cell": table.column, "folded": table.folded, "written": table.as_written}[cell.form]
+        alias = self._aliases.get((cell.table, term.operands[0]) if term.operands else None)
+        return f"{alias}." * bool(alias) + name(cell.column)
+
+    def _is_coded(self, cell: Cell) -> bool:
+        table = self._tables[cell.table]
+        return table.coded and table.facts.columns[cell.column].spec.kind in ("text", "one_of")
 
     def _values(self, name: str, value: Term, keep: Term) -> str:
         source = Source(self._tables, name, [value, keep], each_row=value.keyed or keep.keyed)

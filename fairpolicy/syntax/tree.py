@@ -350,8 +350,9 @@ class Module(NamedTuple):
 
 def walk(node: object) -> Iterator[tuple[object, ...]]:
     """The node and every node below it, in the order written."""
-    if isinstance(node, tuple) and not isinstance(node, Span):
-        if hasattr(node, "span"):
-            yield node
-        for child in node:
-            yield from walk(child)
+    waiting = [node]
+    while waiting:
+        if isinstance(node := waiting.pop(), tuple) and type(node) is not Span:
+            if hasattr(node, "span"):
+                yield node
+            waiting += node[::-1]
