@@ -35,6 +35,8 @@ def evaluate(
     Python value, or text as `--set` takes it. Evidence that cannot be read gives an ERROR result.
     Raises PolicyError if the policy does not compile, and UsageError if an argument is wrong.
     """
+    if "" in (root, keys):
+        raise UsageError('`root` or `keys` is empty. Is a variable not set? Write "." for this folder.')
     request = Request(
         inputs=inputs or {},
         params=params or {},

@@ -24,6 +24,7 @@ from fairpolicy.core.values import (
     Rational,
     Unknown,
     Value,
+    described,
     first_unknown,
     kind_of,
 )
@@ -104,6 +105,8 @@ def identity(value: Value, lenient: bool = False) -> Hashable:
         return kind, tuple(identity(item, lenient) for item in value)
     if kind == "object":
         return kind, frozenset((name, identity(item, lenient)) for name, item in value.items())
+    if kind in ("row", "column"):
+        raise Fault(f"{described(kind)} cannot be compared as a whole. Compare its values one by one")
     return kind, fold(value) if lenient and kind == "text" else value
 
 

@@ -40,6 +40,7 @@ OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "*": operator.mul,
     "/": Fraction,
 }
+_COMPARABLE = (str, int, Fraction, Time, Duration, type(None))
 
 
 def arithmetic(symbol: str, left: Value, right: Value) -> Value:
@@ -142,7 +143,11 @@ def same(left: Value, right: Value) -> bool | Unknown:
         )
     if kind == "text" and (type(left) is CellText or type(right) is CellText):
         return left == right or fold(left) == fold(right)
-    return bool(left == right)
+    if kind == "table":
+        return bool(left.is_same_group(right))
+    if not isinstance(left, _COMPARABLE) or not isinstance(right, _COMPARABLE):
+        raise Fault(f"{described(kind)} cannot be compared as a whole here. Compare its values one by one")
+    return left == right
 
 
 def field_name(fields: dict[str, Value], name: str) -> str | None:

@@ -76,7 +76,7 @@ def show(value: Value, nested: bool = False) -> str:
         return write_time(value) if kind == "time" else write_duration(value)
     if kind in ("bool", "null"):
         return json.dumps(value)
-    return "unknown" if kind == "unknown" else str(value.label)
+    return "unknown" if kind == "unknown" else str(getattr(value, "label", described(kind)))
 
 
 def _more(items: Value) -> str:

@@ -9,7 +9,8 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
+from pathlib import Path
+from typing import Any, NoReturn
 
 from fairpolicy.core.errors import FairpolicyError, PolicyError, UsageError
 from fairpolicy.core.status import USAGE_EXIT_CODE, Outcome
@@ -64,9 +65,22 @@ def overview() -> str:
     return "\n".join(lines)
 
 
+def _path(text: str) -> Path:
+    # An unset variable in a CI script must not come to mean the current folder.
+    if not text:
+        raise argparse.ArgumentTypeError("it is empty. Is a variable not set? Write . for this folder")
+    return Path(text)
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.register("type", Path, _path)
+
+
 def parser_for(command: str) -> argparse.ArgumentParser:
     module = import_module(f"fairpolicy.cli.commands.{command}")
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog=f"fairpolicy {command}",
         description=module.__doc__,
         formatter_class=argparse.RawDescriptionHelpFormatter,

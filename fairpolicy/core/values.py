@@ -107,5 +107,11 @@ def kind_of(value: Value) -> str:
 
 def described(kind: str) -> str:
     """A type's name as a sentence needs it."""
-    special = {"bool": "true or false", "text": "text", "null": "null", "object": "an object"}
+    special = {
+        "bool": "true or false",
+        "text": "text",
+        "null": "null",
+        "object": "an object",
+        "any": "a value",
+    }
     return special.get(kind, f"a {kind}")

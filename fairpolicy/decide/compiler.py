@@ -154,8 +154,10 @@ class Compiler:
                 ]
                 return lambda env: iteration.object_of([(key(env), item(env)) for key, item in entries])
             case tree.Comprehension():
-                loops, varying = self.loops(node.binders, varying)
-                return partial(iteration.comprehension, loops, self.compile(node.element, varying))
+                loops, varying = self.loops(node.binders, varying, self.free_names(node))
+                return partial(
+                    iteration.comprehension, self.session, loops, self.compile(node.element, varying)
+                )
             case tree.ObjectComprehension():
                 loops, varying = self.loops(node.binders, varying)
                 return partial(
@@ -165,7 +167,7 @@ class Compiler:
                     self.compile(node.value, varying),
                 )
             case tree.Quantifier():
-                loops, varying = self.loops([node.binder], varying)
+                loops, varying = self.loops([node.binder], varying, self.free_names(node))
                 return partial(
                     iteration.quantifier,
                     self.session,
@@ -218,15 +220,14 @@ class Compiler:
         return lambda _: self._given.now
 
     def loops(
-        self, binders: Iterable[tree.Binder], varying: frozenset[str]
+        self, binders: Iterable[tree.Binder], varying: frozenset[str], outside: frozenset[str] = frozenset()
     ) -> tuple[list[Loop], frozenset[str]]:
         loops = []
         for binder in binders:
             names = tuple(name.text for name in binder.names)
             source, varying = self.compile(binder.source, varying), varying.union(names)
-            loops.append(
-                Loop(names, source, self.compile(binder.condition, varying) if binder.condition else None)
-            )
+            condition = self.compile(binder.condition, varying) if binder.condition else None
+            loops.append(Loop(names, source, condition, outside))
         return loops, varying
 
     def _lines(

@@ -24,6 +24,7 @@ class Loop(NamedTuple):
     names: tuple[str, ...]
     source: Code
     condition: Code | None
+    outside: frozenset[str] = frozenset()  # the local names that the loop and its body read
 
 
 class Bindings(NamedTuple):
@@ -77,27 +78,36 @@ def _nested(loops: Sequence[Loop], source: Value, env: Env) -> Bindings | Unknow
     return Bindings(each, provisional)
 
 
-def _all_rows(loop: Loop, source: Table | Column, env: Env) -> tuple[Table, Env] | None:
-    """The rows that pass the loop's filter, and its name standing for any of them. None while it waits."""
+def _each_row(
+    session: Session, loop: Loop, source: Value, body: Code, env: Env
+) -> tuple[Table, Value] | None:
+    """The rows that pass the loop's filter, and the body's value for any of them. None while it waits."""
     if len(loop.names) != 1:
         raise Fault("rows are gone through with one name")
+    # The checker refuses this too, wherever it knows the types.
+    if session.row_loops and any(operators.varies_by_row(env[name]) for name in loop.outside):
+        raise Fault("this goes through a table once for each row of another. Look the row up by its key")
     table = source if isinstance(source, Table) else source.table
-    env = {**env, loop.names[0]: Row(table.origin) if source is table else source.element}  # type: ignore[union-attr]
-    if loop.condition is None:
-        return table, env
-    condition = loop.condition(env)
-    return None if condition is PENDING else (table.where(condition_term(condition)), env)
+    env = {**env, loop.names[0]: Row(table.origin) if source is table else source.element}
+    session.row_loops += 1
+    try:
+        condition = loop.condition(env) if loop.condition else True
+        value = PENDING if condition is PENDING else body(env)
+    finally:
+        session.row_loops -= 1
+    if value is PENDING:
+        return None
+    return table.where(condition_term(condition)) if loop.condition else table, value
 
 
-def comprehension(loops: Sequence[Loop], element: Code, env: Env) -> Value:
+def comprehension(session: Session, loops: Sequence[Loop], element: Code, env: Env) -> Value:
     source = loops[0].source(env)
     if isinstance(source, Table | Column) and len(loops) == 1:
-        if (rows := _all_rows(loops[0], source, env)) is None:
+        if (rows := _each_row(session, loops[0], source, element, env)) is None:
             return PENDING
-        value = element(rows[1])
-        if isinstance(value, Row) and value.key is None and value.origin is rows[0].origin:
-            return rows[0]
-        return PENDING if value is PENDING else Column(rows[0], value)
+        table, value = rows
+        is_own_row = isinstance(value, Row) and value.key is None and value.origin is table.origin
+        return table if is_own_row else Column(table, value)
     found = _nested(loops, source, env)
     if isinstance(found, Unknown):
         return found
@@ -130,11 +140,8 @@ def object_of(entries: list[tuple[Value, Value]]) -> Value:
 def quantifier(session: Session, kind: str, loop: Loop, body: Code, env: Env) -> Value:
     source = loop.source(env)
     if isinstance(source, Table | Column):
-        rows = _all_rows(loop, source, env)
-        condition = body(rows[1]) if rows else PENDING
-        if rows is None or condition is PENDING:
-            return PENDING
-        return aggregates.quantified(session, kind, rows[0], condition_term(condition))
+        rows = _each_row(session, loop, source, body, env)
+        return aggregates.quantified(session, kind, rows[0], condition_term(rows[1])) if rows else PENDING
     found = bindings(loop, source, env)
     if isinstance(found, Unknown):
         return found

@@ -19,6 +19,12 @@ def _of_rows(left: Value, right: Value) -> bool:
     return isinstance(left, RowValue) or isinstance(right, RowValue)
 
 
+def varies_by_row(value: Value) -> bool:
+    if isinstance(value, list | dict):
+        return any(map(varies_by_row, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, RowValue | Row)
+
+
 def arithmetic(symbol: str, left: Value, right: Value) -> Value:
     if isinstance(left, Samples) or isinstance(right, Samples):
         return Samples(left + right) if isinstance(left, list) and isinstance(right, list) else PENDING
@@ -30,7 +36,19 @@ def comparison(relation: str, left: Value, right: Value) -> Value:
         return row_values.comparison(relation, left, right)
     if isinstance(left, Table) and left.key is None:
         return PENDING
+    if isinstance(left, list | dict) and relation in ("==", "!=") and varies_by_row([left, right]):
+        equal = _same_items(left, right)
+        return equal if relation == "==" else negated(equal)
     return plain.comparison(relation, left, right)
+
+
+def _same_items(left: Value, right: Value) -> Value:
+    if kind_of(left) != kind_of(right):
+        return plain.comparison("==", left, right)
+    places = left.keys() if isinstance(left, dict) else range(len(left))
+    if places != (right.keys() if isinstance(right, dict) else range(len(right))):
+        return False
+    return connected(False, [comparison("==", left[at], right[at]) for at in places])
 
 
 def negated(value: Value) -> Value:
@@ -65,9 +83,13 @@ def contained(session: Session, needle: Value, container: Value) -> Value:
         return PENDING
     if isinstance(container, Column):
         return _in_column(session, needle, container)
-    if isinstance(container, list | dict) and any(
-        isinstance(each, RowValue) for each in (needle, *container)
+    if (
+        isinstance(container, list)
+        and not isinstance(needle, RowValue)
+        and varies_by_row([needle, container])
     ):
+        return connected(True, [comparison("==", needle, item) for item in container])
+    if isinstance(container, list | dict) and isinstance(needle, RowValue):
         return row_values.contained(needle, container)
     return plain.contained(needle, container)
 

@@ -27,6 +27,7 @@ class Session:
         self.measurements = measurements
         self.notes: Notes = {}  # what the expression being evaluated has to tell the trace
         self.waits = 0  # how often this round has met something that is not measured yet
+        self.row_loops = 0  # how many loops over rows enclose what is being evaluated
         self._withheld = withheld
         self._settled: dict[Hashable, tuple[Value, Notes, Any]] = {}
         self._provisional: dict[Hashable, tuple[Value, Notes, Any]] = {}

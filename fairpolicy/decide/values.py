@@ -9,7 +9,7 @@ from fairpolicy.builtins.provenance import Labelled
 from fairpolicy.builtins.writing import as_text
 from fairpolicy.core.columns import TableFacts
 from fairpolicy.core.text import fold
-from fairpolicy.core.values import CellText, Value
+from fairpolicy.core.values import CellText, Fault, Value
 from fairpolicy.plan.queries import Aggregate, Key, Scan
 from fairpolicy.plan.terms import FALSE, TRUE, Term, both, either, is_null
 from fairpolicy.syntax import tree
@@ -90,6 +90,14 @@ class Table:
         return tuple(
             (name, fold(value) if type(value) is CellText else value) for name, value in step.items()
         )
+
+    def is_same_group(self, other: Table) -> bool:
+        """Two filters or two groupings may well give the same rows, so they are not compared."""
+        if self.origin is not other.origin or (self.scan == other.scan and self.key != other.key):
+            return False
+        if self != other:
+            raise Fault("only the groups of one grouping can be compared. Compare counts or names instead")
+        return True
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Table) and self.identity == other.identity and self.keep is other.keep

@@ -76,6 +76,10 @@ def read_number(stage: Stage, column: ColumnSpec) -> Reading:
         text = f"CASE WHEN {table}.cell IS NULL THEN {text} ELSE {table}.number END"
     if any(number and "%" in spelling for spelling, number in read.items()):
         notes.append(Finding(f"{about(column)}: percentages are read as fractions of 1"))
+        bare = f"NOT contains({cell}, '%') AND abs(TRY_CAST({text} AS DOUBLE)) > 1"
+        if rows := stage.query(f"SELECT sum({WEIGHT}) FROM {stage.cells}{joins} WHERE {bare}")[0][0]:
+            mixed = f"{about(column)} mixes percentages with numbers above 1, which are not divided by 100"
+            notes.append(Finding(f"{mixed} ({plural(rows, 'row')}). Check that all are in one unit.", rows))
     if any(number and "(" in spelling for spelling, number in read.items()):
         notes.append(Finding(f"{about(column)}: numbers in brackets are read as negative"))
     signs = {

@@ -118,6 +118,7 @@ def test_what_is_switched_off_blocks_what_reads_it():
         ({"inputs": {"t": ""}}, "names no file"),
         ({"params": {"t": "t.csv"}}, "It is an input"),
         ({"params": {"onn": True}}, 'Did you mean "on"'),
+        ({"keys": ""}, "is empty"),
         ({"now": "2027-01-01"}, "not a time with a zone"),
         ({"root": "/no/such/folder"}, "is not a folder"),
     ],
@@ -176,3 +177,36 @@ def test_a_special_linked_or_empty_file_is_an_error_and_leaves_no_copy(tmp_path,
     done = cli("eval", "p.fair", "--temp-dir", "temp", cwd=tmp_path)
     assert (done.code, "t.csv" in done.out) == (4, True)
     assert [path.name for path in (tmp_path / "temp").iterdir()] == ["keep"]
+
+
+def test_an_empty_table_does_not_make_a_faulty_one_readable():
+    text = (
+        'table u from "u.csv" { key id }\nthreshold r { true }\noutput rows := count(t)\noutput n := count(u)'
+    )
+    result = on_people(text, "id,g,p,x\n", {"u.csv": "id\nsame\nsame\n"})
+    assert result.outputs == {"rows": 0, "n": None}
+
+
+def test_optional_evidence_is_judged_once_it_is_supplied():
+    policy = "document d when supplied(d) {}\nthreshold r when supplied(d) { d.n == 1 }\nthreshold s { true }"
+    assert [run(policy, inputs=inputs).outcome for inputs in ({}, {"d": {"n": 2}})] == ["PASS", "FAIL"]
+
+
+def test_a_supplied_file_needs_nothing_from_the_document_that_would_name_it():
+    policy = (
+        'document plan from "none.json" when false {}\ndocument d from plan.path {}\nthreshold r { d.n == 1 }'
+    )
+    assert run(policy, inputs={"d": {"n": 1}}).outcome == "PASS"
+
+
+def test_every_digest_must_match():
+    right = hashlib.sha256(b"x").hexdigest()
+    for one, other in ((right, "0" * 64), ("0" * 64, right)):
+        policy = f'file f from "f" {{\nsha256 "{one}"\nsha256 "{other}"\n}}\nthreshold r {{ true }}'
+        assert run(policy, {"f": "x"}).outcome == "ERROR"
+
+
+@pytest.mark.parametrize("flag", ["--keys", "--root"])
+def test_an_unset_variable_does_not_name_the_current_folder(tmp_path, flag):
+    done = cli("eval", "p.fair", flag, "", cwd=write(tmp_path, {"p.fair": "package p\ninvariant i { true }"}))
+    assert (done.code, f"{flag}: it is empty" in done.err) == (2, True)
