@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import base64
 import hashlib
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
@@ -27,6 +29,7 @@ _CURVE_HASHES = {
 _SMALLEST_RSA_BITS = 2048
 _SPKI = serialization.PublicFormat.SubjectPublicKeyInfo
 _ENVIRONMENT = "env://"
+_BEGIN_IN_BASE64 = "LS0tLS1CRUdJTi"
 
 
 def _unsupported(shown: str) -> EvidenceError:
@@ -129,11 +132,18 @@ def key_pair_paths(name: Path) -> tuple[Path, Path]:
 
 
 def _pem(data: bytes) -> bytes:
-    """PEM text without what editors and secret stores add: a byte-order mark, indents, escaped line ends."""
+    """PEM text without what editors and secret stores add: base64, a byte-order mark, indents, escapes."""
+    if data.lstrip().startswith(_BEGIN_IN_BASE64.encode()):
+        with suppress(ValueError):
+            data = base64.b64decode(data + b"==")
     text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
     lines = filter(None, map(str.strip, text.replace("\\n", "\n").splitlines()))
     # An older OpenSSL key needs the empty line after its headers.
     return "".join(line + ("\n\n" if line.startswith("DEK-Info:") else "\n") for line in lines).encode()
+
+
+def holds_private_key(text: str) -> bool:
+    return b"PRIVATE KEY-----" in _pem(os.fsencode(text))
 
 
 def parse_public_key(data: bytes, shown: str) -> PublicKey:
@@ -186,7 +196,9 @@ def parse_private_key(data: bytes, shown: str) -> PrivateKey:
 
 def _read(reference: str | Path) -> tuple[bytes, str]:
     text = str(reference)
-    if "-----BEGIN" in text:
+    if text.removeprefix(_ENVIRONMENT) == "":
+        raise UsageError("the name of a key is empty. Give a file, or env://NAME with no $ before the name.")
+    if "-----BEGIN" in text or _BEGIN_IN_BASE64 in text:
         # Never repeat it: it may be a private key, and messages end up in logs.
         raise UsageError(
             "a key's text was given in place of its path. Put it in a variable and pass env://NAME."
@@ -197,6 +209,10 @@ def _read(reference: str | Path) -> tuple[bytes, str]:
         variable = text.removeprefix(_ENVIRONMENT)
         if not os.environ.get(variable, "").strip():
             raise EvidenceError(f"the variable {variable} is empty or not set. Set it to the key's PEM text.")
+        if os.path.isfile(os.environ[variable]):  # noqa: PTH113 (Path would raise, quoting a long key)
+            raise EvidenceError(
+                f'the variable {variable} holds a path, not a key. Pass "${variable}" in place of {text}.'
+            )
         return os.fsencode(os.environ[variable]), text
     if "://" in text:
         raise EvidenceError(f"{text}: remote keys are not supported. Give a key file or env://NAME.")

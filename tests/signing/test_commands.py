@@ -160,3 +160,12 @@ def test_an_old_signature_does_not_outlive_its_file(folder):
     write_signed(folder / "x.json", b"[1]", key)
     write(folder, {"new.pub": key.public.pem})
     assert verify(key="new.pub").code == 0
+
+
+def test_several_files_are_signed_together_or_not_at_all(folder):
+    write(folder, {"a.fair": "a", "b.fair": "b", "a.csv": "c"})
+    for more, code in (("a.csv", 2), ("absent.fair", 4), ("b.fair --bundle a.sig", 2), ("x.json x.sig", 2)):
+        assert cli("sign", "a.fair", *more.split(), "--key", "k.key").code == code
+        assert not (folder / "a.sig").exists()
+    assert cli("sign", "a.fair", "b.fair", "--key", "k.key").code == 0
+    assert [cli("verify", name, "--key", "k.pub").code for name in ("a.fair", "b.fair")] == [0, 0]

@@ -3,7 +3,7 @@
 import getpass
 import json
 import sys
-from base64 import b64decode, b64encode
+from base64 import b64decode, b64encode, encodebytes
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -130,3 +130,22 @@ def test_a_cosign_key_with_other_settings_is_refused(sealed, monkeypatch, change
     fields["kdf"] |= change
     with pytest.raises(EvidenceError, match="damaged cosign key"):
         keys.parse_private_key(armoured("ENCRYPTED SIGSTORE PRIVATE KEY", json.dumps(fields).encode()), "k")
+
+
+@pytest.mark.parametrize("encode", [b64encode, encodebytes])
+def test_a_key_in_base64_is_read_from_a_variable_and_never_repeated(monkeypatch, encode):
+    secret = encode(KEY.pem()).decode()
+    monkeypatch.setenv("PRIVATE", secret)
+    monkeypatch.setenv("PUBLIC", encode(KEY.public.pem).decode())
+    assert keys.load_private_key("env://PRIVATE").public.der == KEY.public.der
+    assert keys.load_public_key("env://PUBLIC").der == KEY.public.der
+    for mistake in (secret, f"env://{secret}"):
+        with pytest.raises(FairpolicyError, match=r"^a key's text was given") as refusal:
+            keys.load_private_key(mistake)
+        assert secret[40:60] not in str(refusal.value)
+
+
+def test_a_variable_that_holds_a_path(monkeypatch):
+    monkeypatch.setenv("KEY", __file__)
+    with pytest.raises(EvidenceError, match=r'Pass "\$KEY" in place of env://KEY'):
+        keys.load_private_key("env://KEY")

@@ -1,4 +1,4 @@
-"""Sign a file. The signature is a Sigstore bundle beside it: plan.json gets plan.sig.
+"""Sign files. Each signature is a Sigstore bundle beside its file: plan.json gets plan.sig.
 
 An encrypted key is opened with COSIGN_PASSWORD, or a password typed at the terminal.
 
@@ -18,17 +18,33 @@ from fairpolicy.signing.keys import load_private_key
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", type=Path, help="the file to sign")
+    parser.add_argument("files", nargs="+", metavar="FILE", type=Path, help="the files to sign")
     parser.add_argument("--key", required=True, help="a private key: a file or env://NAME")
     parser.add_argument("--bundle", metavar="SIG", type=Path, help="write the signature here instead")
 
 
+def _places(files: list[Path], bundle: Path | None, key: Path) -> dict[Path, Path]:
+    """Where each file's signature goes."""
+    if bundle and len(files) > 1:
+        raise UsageError("--bundle holds the signature of one file. Sign the others separately.")
+    places = {file: bundle or signature_path(file) for file in files}
+    kept = {path.resolve() for path in (*files, key)}
+    owners: dict[Path, Path] = {}
+    for file, place in places.items():
+        if place.resolve() in kept:
+            raise UsageError(f"the signature would overwrite {place}. Name another file with --bundle.")
+        if (other := owners.setdefault(place.resolve(), file)).resolve() != file.resolve():
+            raise UsageError(f"{other} and {file} would share {place}. Sign one of them with --bundle.")
+        if bundle is None:
+            require_own_signature_path(file)
+    return places
+
+
 def run(options: argparse.Namespace) -> int:
-    place = options.bundle or signature_path(options.file)
-    if place.resolve() in (options.file.resolve(), Path(options.key).resolve()):
-        raise UsageError(f"the signature would overwrite {place}. Name another file with --bundle.")
-    if options.bundle is None:
-        require_own_signature_path(options.file)
-    write_atomically(place, sign(options.file, load_private_key(options.key)))
-    print(printable(f"Signed {options.file}: wrote {place}"))
+    places = _places(options.files, options.bundle, Path(options.key))
+    key = load_private_key(options.key)
+    signatures = {file: sign(file, key) for file in places}  # none is written if one file cannot be read
+    for file, place in places.items():
+        write_atomically(place, signatures[file])
+        print(printable(f"Signed {file}: wrote {place}"))
     return 0
