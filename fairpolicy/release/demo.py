@@ -21,7 +21,7 @@ VERIFIER = "fairness-verifier"
 _INVENTORY = "safety/architecture-inventory.json"
 _SCRIPTS = {"primary": "score.py", "replay": "replay.py"}
 _SCORER_KEYS = [f"{scorer.key}{use}" for scorer in layout.SCORERS.values() for use in ("", "-execution")]
-KEYS = ("safety-policy", "fairness-policy", "deployment-verifier", *_SCORER_KEYS, VERIFIER)
+KEYS = (layout.BOUNDARY_KEY, layout.PLAN_KEY, layout.READBACK_KEY, *_SCORER_KEYS, VERIFIER)
 
 
 def _applicants() -> bytes:

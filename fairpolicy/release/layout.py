@@ -9,6 +9,8 @@ READBACK = "evidence/deployed-release-readback.json"
 PLAN = "fairness/fairness-plan.json"
 SUMMARY = "evidence/fairness-evaluation.json"
 TRACE = "evidence/fairness-trace.json"
+KEYS = "keys"
+BOUNDARY_KEY, PLAN_KEY, READBACK_KEY = "safety-policy", "fairness-policy", "deployment-verifier"
 
 
 class Scorer(NamedTuple):

@@ -37,11 +37,14 @@ class Terms(NamedTuple):
     max_age_seconds: int
 
 
+def candidate_path(root: Path, candidate: str) -> Path | None:
+    """None for a candidate that is given as its digest."""
+    return None if re.fullmatch("(sha256:)?[0-9a-f]{64}", candidate) else root / candidate
+
+
 def candidate_sha256(root: Path, candidate: str) -> str:
-    """The digest of a file or folder, or a digest given as such."""
-    if re.fullmatch("[0-9a-f]{64}", digest := candidate.removeprefix("sha256:")):
-        return digest
-    return documents.content_sha256(root / candidate)
+    path = candidate_path(root, candidate)
+    return candidate.removeprefix("sha256:") if path is None else documents.content_sha256(path)
 
 
 def _write_minimal(root: Path, name: str, fields: dict[str, Any], key: PrivateKey) -> None:

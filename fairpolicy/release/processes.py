@@ -11,14 +11,19 @@ from contextlib import suppress
 from pathlib import Path
 
 from fairpolicy.core.errors import EvidenceError
+from fairpolicy.signing.keys import holds_private_key
 
 _STANDARD_ERROR = 2
 
 
 def environment_without(keys: Iterable[str | None]) -> dict[str, str]:
-    """This process's variables, but for the key password and those that these `env://` references name."""
+    """This process's variables, but for the key password, these `env://` keys and any other private key."""
     secret = {"COSIGN_PASSWORD", *(key.removeprefix("env://") for key in keys if key and "://" in key)}
-    return {name: value for name, value in os.environ.items() if name not in secret}
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if name not in secret and not holds_private_key(value)
+    }
 
 
 def exit_code_of(

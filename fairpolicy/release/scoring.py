@@ -12,9 +12,11 @@ from fairpolicy.core.errors import EvidenceError, UsageError
 from fairpolicy.core.files import remove, signature_path
 from fairpolicy.core.text import listed, quoted
 from fairpolicy.release import documents, layout
-from fairpolicy.release.planning import candidate_sha256
+from fairpolicy.release.planning import candidate_path, candidate_sha256
 from fairpolicy.release.processes import exit_code_of
 from fairpolicy.signing.keys import PrivateKey
+
+_CANDIDATE = "FAIRPOLICY_CANDIDATE"
 
 
 class Command(NamedTuple):
@@ -55,7 +57,7 @@ def write_score(root: Path, scoring: Scoring, key: PrivateKey, receipt_key: Priv
         # Whatever happens next, the earlier run must not stand in for this one.
         for path in (root / scorer.manifest, signature_path(root / scorer.manifest)):
             remove(path)
-        period = _execute(root, period, source, population, name)
+        period = _execute(root, _told_of(root, scoring.candidate, period), source, population, name)
         if changed := [
             field for field, sha256 in _measure(root, scoring, source).items() if sha256 != used[field]
         ]:
@@ -130,6 +132,14 @@ def _version(path: Path) -> tuple[int, int, int] | None:
         return None
     status = path.stat()
     return status.st_ino, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _told_of(root: Path, candidate: str, command: Command) -> Command:
+    """A scorer that has the model's path written into it can score one model while we sign for another."""
+    environment = {name: value for name, value in command.environment.items() if name != _CANDIDATE}
+    if path := candidate_path(root, candidate):
+        environment[_CANDIDATE] = str(path.absolute())
+    return command._replace(environment=environment)
 
 
 def _execute(root: Path, command: Command, source: Path, population: Path, name: str) -> Period:

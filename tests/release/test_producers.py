@@ -1,3 +1,4 @@
+import base64
 import json
 import sys
 
@@ -5,7 +6,7 @@ import pytest
 
 from fairpolicy.release import layout
 from fairpolicy.release.documents import content_sha256
-from tests.release.world import BOUNDARY, PLAN, SOURCE, TABLES, World, ago, score
+from tests.release.world import BOUNDARY, PLAN, READBACK, SOURCE, TABLES, World, ago, score
 from tests.support import cli, write
 
 PRIMARY = layout.SCORERS["primary"]
@@ -129,3 +130,43 @@ def test_the_demo(tmp_path):
     } == folders
     assert "is above 5.0%" in run.out
     assert cli("demo", tmp_path / "demo").code == 2
+
+
+def test_a_scorer_is_told_the_candidate_and_sees_no_private_key(world, monkeypatch):
+    (world.root / PRIMARY.population).rename(world.root / "scores.csv")
+    key = (world.root / "keys/fairness-replay.key").read_bytes()
+    monkeypatch.setenv("OTHER", key.decode())
+    monkeypatch.setenv("MASKED", base64.b64encode(key).decode())
+    monkeypatch.setenv("PLAIN", "kept")
+    monkeypatch.setenv("FAIRPOLICY_CANDIDATE", "an earlier model")
+    seen = f"{COPY}; import json; json.dump(dict(os.environ), open('seen.json', 'w'))"
+    assert run_scorer(world, seen).code == 0
+    variables = world.read("seen.json")
+    assert variables.keys() & {"OTHER", "MASKED", "PLAIN"} == {"PLAIN"}
+    assert (world.root / "model.bin").samefile(variables["FAIRPOLICY_CANDIDATE"])
+    assert run_scorer(world, seen, "--candidate", world.sha256("model.bin")).code == 0
+    assert "FAIRPOLICY_CANDIDATE" not in world.read("seen.json")
+
+
+def test_a_signer_that_the_gate_will_not_know_is_noted(world):
+    assert record(world, minutes=1).err == ""
+    (world.root / "keys/fairness-generator-execution.pub").unlink()
+    assert "fairness-generator-execution.pub, which is missing" in record(world, minutes=1).err
+    run = world.run(READBACK.replace("deployment-verifier", "safety-policy"))
+    assert "deployment-verifier.pub, which is another key" in run.err
+
+
+@pytest.mark.parametrize(
+    ("command", "flag"),
+    [
+        ("gate", "--keys"),
+        ("gate", "--root"),
+        (READBACK, "--candidate"),
+        (f"{score('primary')} --started {ago(days=1)} --finished {ago(hours=1)}", "--receipt-key"),
+    ],
+    ids=["keys", "root", "candidate", "receipt-key"],
+)
+def test_an_unset_variable_is_not_the_current_folder_or_the_default(world, command, flag):
+    run = world.run(command, flag, "")
+    assert run.code == 2
+    assert "is empty" in run.err

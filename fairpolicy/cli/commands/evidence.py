@@ -7,20 +7,28 @@ replay. Paths are relative to the root, except those of keys.
 from __future__ import annotations
 
 import argparse
+import sys
 from datetime import datetime
 from fractions import Fraction
 from pathlib import Path
 
-from fairpolicy.core.errors import UsageError
+from fairpolicy.core.errors import EvidenceError, UsageError
 from fairpolicy.core.notation import read_duration, read_number, read_time
 from fairpolicy.core.text import listed, plural, printable, quoted
 from fairpolicy.release import layout, planning, scoring
 from fairpolicy.release.processes import environment_without
-from fairpolicy.signing.keys import load_private_key
+from fairpolicy.signing.keys import PrivateKey, load_private_key, load_public_key
 
 _METRICS = ("demographic_parity_difference", "equalized_odds_difference")
 _CANDIDATE = "the model's file or folder, or its SHA-256"
 _LONGEST_AGE = 100 * 365 * 86400
+
+
+def _not_empty(text: str) -> str:
+    """An empty path would name the whole release, or leave the default in force."""
+    if not text:
+        raise argparse.ArgumentTypeError("it is empty. Is a variable not set?")
+    return text
 
 
 def _maximum(text: str) -> tuple[str, float]:
@@ -79,30 +87,52 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
+def _note_unknown_signer(root: Path, key: PrivateKey, name: str) -> None:
+    """Only a note, as the gate may be given other keys with --keys."""
+    public = root / layout.KEYS / f"{name}.pub"
+    if not public.parent.is_dir():
+        return
+    try:
+        if load_public_key(public).fingerprint == key.public.fingerprint:
+            return
+        fault = "is another key"
+    except EvidenceError:
+        fault = "is missing or unreadable"
+    note = (
+        f"the gate checks this signature with {public}, which {fault}. "
+        f"It must be the public half of {key.public.shown}."
+    )
+    print(f"fairpolicy: warning: {printable(note)}", file=sys.stderr)
+
+
 def _boundary_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--id", required=True, help="the boundary's name")
-    parser.add_argument("--version", required=True, help="the boundary's version")
+    parser.add_argument("--id", required=True, metavar="NAME", help="the boundary's name")
+    parser.add_argument("--version", required=True, metavar="TEXT", help="the boundary's version")
     parser.add_argument(
-        "--inventory", required=True, metavar="FILE", help="the system's architecture inventory"
+        "--inventory",
+        required=True,
+        metavar="FILE",
+        help="any file that describes the system; only its digest is used",
     )
     parser.add_argument(
         "--flow",
         action="append",
         required=True,
         metavar="ID",
-        help="a path in the inventory whose outcomes affect people (repeatable)",
+        help="your name for a part of the system whose outcomes affect people (repeatable)",
     )
 
 
 def _boundary(options: argparse.Namespace) -> str:
     key = load_private_key(options.sign_key)
     planning.write_boundary(options.root, options.id, options.version, options.inventory, options.flow, key)
+    _note_unknown_signer(options.root, key, layout.BOUNDARY_KEY)
     return f"Signed {layout.BOUNDARY}"
 
 
 def _plan_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--id", required=True, help="the plan's name")
-    parser.add_argument("--version", required=True, help="the plan's version")
+    parser.add_argument("--id", required=True, metavar="NAME", help="the plan's name")
+    parser.add_argument("--version", required=True, metavar="TEXT", help="the plan's version")
     parser.add_argument(
         "--source", required=True, metavar="FILE", help="a CSV under fairness/, keyed by row_id"
     )
@@ -132,7 +162,7 @@ def _plan_options(parser: argparse.ArgumentParser) -> None:
         explanation = f"the fewest {what} in each group (default: {default})"
         parser.add_argument(flag, type=int, default=default, metavar="N", help=explanation)
     parser.add_argument(
-        "--max-age", type=_seconds, default="24h", metavar="TIME", help="of a scorer's run (default: 24h)"
+        "--max-age", type=_seconds, default="24h", metavar="DURATION", help="of a scorer's run (default: 24h)"
     )
 
 
@@ -153,21 +183,24 @@ def _plan(options: argparse.Namespace) -> str:
         minimum_negatives=options.min_negatives,
         max_age_seconds=options.max_age,
     )
-    source = planning.write_plan(options.root, terms, load_private_key(options.sign_key))
+    key = load_private_key(options.sign_key)
+    source = planning.write_plan(options.root, terms, key)
+    _note_unknown_signer(options.root, key, layout.PLAN_KEY)
     groups = listed([quoted(group) for group in source.groups])
     return f"Signed {layout.PLAN}: {plural(source.rows, 'row')}, in the groups {groups}"
 
 
 def _readback_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--candidate", required=True, metavar="PATH", help=_CANDIDATE)
+    parser.add_argument("--candidate", required=True, type=_not_empty, metavar="PATH", help=_CANDIDATE)
     parser.add_argument(
-        "--max-age", type=_seconds, default="24h", metavar="TIME", help="of the readback (default: 24h)"
+        "--max-age", type=_seconds, default="24h", metavar="DURATION", help="of the readback (default: 24h)"
     )
 
 
 def _readback(options: argparse.Namespace) -> str:
     key = load_private_key(options.sign_key)
     digest = planning.write_readback(options.root, options.candidate, options.max_age, key)
+    _note_unknown_signer(options.root, key, layout.READBACK_KEY)
     return f"Signed {layout.READBACK}: candidate {digest}"
 
 
@@ -176,12 +209,19 @@ def _score_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--role", required=True, choices=layout.SCORERS, help="which of the two scorers this is"
     )
-    parser.add_argument("--identity", required=True, help="who scores, such as a SPIFFE ID")
-    parser.add_argument("--candidate", required=True, metavar="PATH", help=_CANDIDATE)
-    parser.add_argument("--code", required=True, metavar="PATH", help="the scorer's file or folder")
-    parser.add_argument("--config", metavar="PATH", help="its settings (default: the command's words)")
+    parser.add_argument("--identity", required=True, metavar="NAME", help="who scores, such as a SPIFFE ID")
+    parser.add_argument("--candidate", required=True, type=_not_empty, metavar="PATH", help=_CANDIDATE)
     parser.add_argument(
-        "--population", metavar="FILE", help="the scored CSV, if not in the role's usual place"
+        "--code", required=True, type=_not_empty, metavar="PATH", help="the scorer's file or folder"
+    )
+    parser.add_argument(
+        "--config", type=_not_empty, metavar="PATH", help="its settings (default: the command's words)"
+    )
+    parser.add_argument(
+        "--population",
+        type=_not_empty,
+        metavar="FILE",
+        help="the scored CSV, if not in the role's usual place",
     )
     parser.add_argument(
         "--started", type=_time, metavar="TIME", help="of a finished run, in place of COMMAND"
@@ -193,7 +233,8 @@ def _score_options(parser: argparse.ArgumentParser) -> None:
         "command",
         nargs=argparse.REMAINDER,
         metavar="-- COMMAND",
-        help="runs in the root; reads $FAIRPOLICY_SOURCE and writes $FAIRPOLICY_POPULATION",
+        help="runs in the root; reads $FAIRPOLICY_CANDIDATE and $FAIRPOLICY_SOURCE, "
+        "and writes $FAIRPOLICY_POPULATION",
     )
 
 
@@ -219,7 +260,9 @@ def _score(options: argparse.Namespace) -> str:
         run=_scorer_run(options),
     )
     key = load_private_key(options.sign_key)
-    receipt_key = load_private_key(options.receipt_key) if options.receipt_key else key
+    receipt_key = key if options.receipt_key is None else load_private_key(options.receipt_key)
     scored = scoring.write_score(options.root, request, key, receipt_key)
     scorer = layout.SCORERS[options.role]
+    _note_unknown_signer(options.root, key, scorer.key)
+    _note_unknown_signer(options.root, receipt_key, f"{scorer.key}-execution")
     return f"Signed {scorer.receipt} and {scorer.manifest}: {plural(scored.rows, 'row')}"

@@ -2,7 +2,8 @@
 
 On every outcome it writes evidence/fairness-evaluation.json (the control's summary) and
 evidence/fairness-trace.json (the whole result), each with its .sig when given --sign-key.
-It removes those of an earlier run first.
+It removes those of an earlier run first. It does not read the model: to promote one, use
+fairpolicy admit evidence/fairness-evaluation.json --key KEY --candidate MODEL.
 
 Exit codes: 0 PASS, 1 FAIL, 2 bad usage, 3 INSUFFICIENT_DATA, 4 ERROR.
 """
@@ -29,7 +30,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--root", type=Path, default=Path(), metavar="DIR", help="the release (default: here)"
     )
     parser.add_argument(
-        "--keys", type=Path, metavar="DIR", help="read the public keys from this folder, and not from keys/"
+        "--keys",
+        type=Path,
+        metavar="DIR",
+        help="read the public keys from this folder, and not from keys/",
     )
     parser.add_argument(
         "--boundary-validator",

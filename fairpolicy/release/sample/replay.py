@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-model = json.loads(Path("model.json").read_text())
+model = json.loads(Path(os.environ["FAIRPOLICY_CANDIDATE"]).read_text())
 header, *rows = (line.split(",") for line in Path(os.environ["FAIRPOLICY_SOURCE"]).read_text().splitlines())
 columns = dict(zip(header, zip(*rows, strict=True), strict=True))
 

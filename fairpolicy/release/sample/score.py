@@ -5,7 +5,7 @@ import json
 import os
 from pathlib import Path
 
-model = json.loads(Path("model.json").read_text())
+model = json.loads(Path(os.environ["FAIRPOLICY_CANDIDATE"]).read_text())
 with (
     Path(os.environ["FAIRPOLICY_SOURCE"]).open(newline="") as source,
     Path(os.environ["FAIRPOLICY_POPULATION"]).open("w", newline="") as population,
