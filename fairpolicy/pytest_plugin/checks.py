@@ -16,6 +16,7 @@ from fairpolicy.check.policy import Policy
 from fairpolicy.core.errors import FairpolicyError, UsageError
 from fairpolicy.core.status import Outcome, Status
 from fairpolicy.pytest_plugin.predictions import with_predictions
+from fairpolicy.pytest_plugin.recording import record_baseline
 from fairpolicy.report.trace import entry_text
 from fairpolicy.report.wording import label, worst_first
 from fairpolicy.result.model import Result, RuleResult
@@ -51,8 +52,9 @@ def subjects(named: str | Path, params: Mapping[str, object], folder: Path) -> l
 class Fairness:
     """The value of the `fairness` fixture."""
 
-    def __init__(self, subject: Subject, arguments: Mapping[str, object]) -> None:
+    def __init__(self, subject: Subject, arguments: Mapping[str, object], recorded: set[Path] | None) -> None:
         self._subject = subject
+        self._recorded = recorded  # the baselines that this run has written; None if it writes none
         # pytest keeps every parameter alive, so identity tells the cases of one function apart.
         self._case = tuple(id(value) for value in arguments.values() if value is not subject)
         self._judged: list[list[RuleResult]] = []
@@ -79,6 +81,8 @@ class Fairness:
             )
             try:
                 request = _with_data(subject.policy, request, data, model, features)
+                if self._recorded is not None:
+                    record_baseline(subject.policy, request, self._recorded)
                 subject.results[call] = run_policy(subject.policy, request)
             except FairpolicyError as error:
                 raise pytest.fail.Exception(str(error), pytrace=False) from None

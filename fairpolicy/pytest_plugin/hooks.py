@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pytest
@@ -10,6 +11,16 @@ if TYPE_CHECKING:
     from fairpolicy.pytest_plugin.checks import Fairness
 
 NAME = "fairness"  # of the marker and of the fixture
+RECORD = "--fairness-record-baseline"
+_RECORDED = pytest.StashKey[set[Path]]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.getgroup("fairpolicy").addoption(
+        RECORD,
+        action="store_true",
+        help="write each fairness test's `baseline` input from this run, then test as usual",
+    )
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -21,7 +32,14 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def _policy_marker(node: pytest.Item) -> pytest.Mark | None:
-    return next((marker for marker in node.iter_markers(NAME) if marker.args or marker.kwargs), None)
+    """The closest: a function's own replaces that of its class or module."""
+    found = [(owner, mark) for owner, mark in node.iter_markers_with_node(NAME) if mark.args or mark.kwargs]
+    if len(found) > 1 and found[0][0] is found[1][0]:
+        pytest.fail(
+            f"{node.name} has two `{NAME}` markers, and only one would be checked. Write a test for each.",
+            pytrace=False,
+        )
+    return found[0][1] if found else None
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -48,7 +66,8 @@ def fairness(request: pytest.FixtureRequest) -> Fairness:
         pytest.fail(f'name a policy on the test, as in @pytest.mark.{NAME}("ci.parity")', pytrace=False)
     from fairpolicy.pytest_plugin.checks import Fairness
 
-    return Fairness(request.param, request.node.callspec.params)
+    recorded = request.config.stash.setdefault(_RECORDED, set()) if request.config.getoption(RECORD) else None
+    return Fairness(request.param, request.node.callspec.params, recorded)
 
 
 # Last, so after the test's body. A wrapper would break every run under an older pluggy.

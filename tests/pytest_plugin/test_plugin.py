@@ -12,13 +12,18 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+from fairpolicy import evaluate
+from fairpolicy.api.compile import compile_policy
+from fairpolicy.api.request import Request
 from fairpolicy.core.errors import UsageError
 from fairpolicy.pytest_plugin.predictions import with_predictions
+from fairpolicy.pytest_plugin.recording import record_baseline
 from tests.support import CHECKOUT, write
 
 PLUGIN = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["entry-points"]["pytest11"]
 EXAMPLE = CHECKOUT / "examples/ci_parity"
 MARKED = 'import pytest\n@pytest.mark.fairness("{policy}")\ndef test_a({arguments}): pass'
+STACKED = 'ci.parity")\n@pytest.mark.fairness("own.fair'
 OWN_POLICY = """package own
 table cases { prediction: binary from "ok" }
 threshold all_pass { every r in cases { r.prediction } }
@@ -75,6 +80,11 @@ class TestOldStyle(unittest.TestCase):
     def test_unchecked(self):
         pass
 
+@pytest.mark.fairness("own.fair")
+@pytest.mark.parametrize("ok", [pytest.param(1, marks=parity)])
+def test_marked_case(fairness, ok):
+    fairness(pd.DataFrame({"ok": [ok]}))
+
 @pytest.mark.fairness
 def test_no_policy(fairness):
     pass
@@ -101,6 +111,7 @@ def suite(tmp_path_factory):
         "tests/own.fair": OWN_POLICY,
         **{f"tests/{name}": (EXAMPLE / name).read_bytes() for name in ("test_fairness.py", "current.csv")},
         "tests/test_misspelt.py": MARKED.format(policy="ci.parrity", arguments="fairness"),
+        "tests/test_stacked.py": MARKED.format(policy=STACKED, arguments="fairness"),
         "tests/test_no_fixture.py": MARKED.format(policy="ci.parity", arguments=""),
     }
     folder = write(tmp_path_factory.mktemp("suite"), files)
@@ -153,6 +164,8 @@ def test_the_marker_selects(suite):
         ("test_unchecked", "did not get"),
         ("test_no_policy", "name a policy"),
         ("tests.test_misspelt", "ci.parity"),
+        ("tests.test_stacked", "two `fairness` markers"),
+        ("test_marked_case[all_pass-1]", "two `fairness` markers"),
         ("tests.test_no_fixture", "must take"),
     ],
 )
@@ -195,3 +208,34 @@ def test_predictions_go_by_position():
 def test_predictions_that_cannot_be_joined(header, predicted, features, reason):
     with pytest.raises(UsageError, match=reason):
         with_predictions(pd.DataFrame({"x": [3, 1]}), header, lambda rows: predicted, features)
+
+
+def record(path, recorded, **params):
+    inputs = {"population": pd.read_csv(EXAMPLE / "current.csv"), "baseline": path}
+    request = Request(inputs=inputs, params={"count": "people", **params})
+    record_baseline(compile_policy("ci.parity"), request, recorded)
+
+
+def test_a_recorded_baseline_stops_a_regression(tmp_path):
+    path, recorded = tmp_path / "baseline.json", set()
+    with pytest.warns(UserWarning, match="cannot show a regression"):
+        record(path, recorded)
+    inputs = {"population": EXAMPLE / "candidate.csv", "baseline": path}
+    result = evaluate("ci.parity", inputs=inputs, params={"count": "people"})
+    assert {rule.name for rule in result.rules if rule.status.blocks} == {"no_regression"}
+    with pytest.raises(UsageError, match="another test has just recorded"):
+        record(path, recorded)
+
+
+@pytest.mark.parametrize(
+    ("files", "params", "reason"),
+    [
+        ({"b.json": '{"notes": 1}'}, {}, "is not a baseline"),
+        ({"b.json": "", "b.sig": ""}, {}, "is signed"),
+        ({"b.json": ""}, {"label": "absent"}, "was not recorded"),
+    ],
+)
+def test_recording_loses_nothing(tmp_path, files, params, reason):
+    with pytest.raises(UsageError, match=reason):
+        record(write(tmp_path, files) / "b.json", set(), **params)
+    assert (tmp_path / "b.json").read_text() == files["b.json"]
