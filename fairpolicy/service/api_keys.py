@@ -19,7 +19,7 @@ _SELECT = "SELECT id, label, scopes, created_at, expires_at, revoked_at FROM api
 
 class ApiKey(NamedTuple):
     id: str
-    label: str
+    name: str
     scopes: tuple[str, ...]
     created_at: int
     expires_at: int | None
@@ -33,7 +33,7 @@ class ApiKey(NamedTuple):
 
 
 def create(
-    database: Database, scopes: Iterable[str], label: str = "", expires_at: int | None = None
+    database: Database, scopes: Iterable[str], name: str = "", expires_at: int | None = None
 ) -> tuple[str, str]:
     """A new key's id, and the key, which cannot be shown again."""
     key_id = secrets.token_hex(6)
@@ -41,7 +41,7 @@ def create(
     with database.writing() as db:
         db.execute(
             "INSERT INTO api_keys VALUES (?, ?, ?, ?, ?, ?, NULL)",
-            (key_id, _digest(token), label, ",".join(sorted(set(scopes))), clock.now(), expires_at),
+            (key_id, _digest(token), name, ",".join(sorted(set(scopes))), clock.now(), expires_at),
         )
     return key_id, token
 

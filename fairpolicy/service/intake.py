@@ -83,7 +83,7 @@ class Intake:
             choices = listed([quoted(known) for known in self._words], 30, "or")
             raise Refusal(
                 422,
-                f"{field}: Use {choices}. The operator can add words with --approval and --denial.",
+                f"{field}: Use {choices}. The operator can add words with --positive and --negative.",
                 field,
             )
         return approves

@@ -16,7 +16,7 @@ def server(tmp_path_factory, issuer):
     """Shared, so each test records under an agent of its own."""
     folder = tmp_path_factory.mktemp("service")
     (folder / "jwks.json").write_bytes(jwks(issuer))
-    with Server(folder, *issuer.options("jwks.json"), "--denial=refer") as server:
+    with Server(folder, *issuer.options("jwks.json"), "--negative=refer") as server:
         yield server
 
 

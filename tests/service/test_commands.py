@@ -12,7 +12,7 @@ DAY = 86_400_000_000
 
 def test_keys_are_created_listed_and_revoked(tmp_path):
     token = cli(
-        "service", "create-key", "--scope=read", "--scope=record", "--label=loan\x1b agent", cwd=tmp_path
+        "service", "create-key", "--scope=read", "--scope=record", "--name=loan\x1b agent", cwd=tmp_path
     ).out
     cli("service", "create-key", "--scope=read", "--expires-in=90d", cwd=tmp_path)
     first, second = cli("service", "list-keys", "--format=json", cwd=tmp_path).json
@@ -67,7 +67,7 @@ def test_a_misspelt_folder_is_not_created(tmp_path):
     ("arguments", "message"),
     [
         (["--oidc-issuer=https://issuer.example"], "--oidc-audience, --oidc-jwks and --oidc-role"),
-        (["--approval=Deny"], "both an approval and a denial"),
+        (["--positive=Deny"], "both an approval and a denial"),
         (["--host="], "--host is empty"),
         (["--port=70000"], "cannot listen"),
         (["--set=max_gapp=1%"], "max_gap"),

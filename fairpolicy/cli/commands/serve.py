@@ -25,11 +25,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("policy", nargs="?", default="screen.declared", metavar="POLICY", help="default: screen.declared")
     add_set_option(parser)
     add_data_option(parser)
-    add("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
+    add("--host", default="127.0.0.1", metavar="ADDRESS", help="where to listen (default: 127.0.0.1)")
     add("--port", type=int, default=8080, metavar="N", help="0 takes a free one (default: 8080)")
     add("--sign-key", metavar="KEY", help="signs pre-deploy runs (default: a key made in the data folder)")
-    add("--approval", action="append", default=[], metavar="WORD", help='another word for "approve"')
-    add("--denial", action="append", default=[], metavar="WORD", help='another word for "deny"')
+    add("--positive", action="append", default=[], metavar="VALUE", help='another word for "approve"')
+    add("--negative", action="append", default=[], metavar="VALUE", help='another word for "deny"')
     add = parser.add_argument_group("who may start a pre-deploy run").add_argument
     add("--oidc-issuer", metavar="ISSUER", help="the tokens' iss, exactly")
     add("--oidc-audience", metavar="AUDIENCE", help="the tokens' aud")
@@ -57,7 +57,7 @@ def run(options: argparse.Namespace) -> int:
         port=options.port,
         policy=options.policy,
         params=request_from(options).params,
-        words=outcome_words(options.approval, options.denial),
+        words=outcome_words(options.positive, options.negative),
         sign_key=options.sign_key,
         issuer=None if missing else Issuer._make([*given, options.oidc_role_claim]),
     )

@@ -1,7 +1,7 @@
 """Manage the decision service's API keys and stored decisions. The service may be running.
 
 Examples:
-  fairpolicy service create-key --scope record --label "loan agent"
+  fairpolicy service create-key --scope record --name "loan agent"
   fairpolicy service list-keys
   fairpolicy service revoke-key 3f9c0a7d51e2
   fairpolicy service purge --older-than 365d
@@ -49,7 +49,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         add_data_option(added[-1], argparse.SUPPRESS)
     create, listing, revoke, purge = (action.add_argument for action in added)
     create("--scope", action="append", required=True, choices=api_keys.SCOPES, help="give it twice for both")
-    create("--label", default="", type=printable, help="whose key it is")
+    create("--name", default="", metavar="TEXT", type=printable, help="whose key it is")
     create("--expires-in", type=_microseconds, metavar="DURATION", help="such as 90d (default: never)")
     listing("--format", choices=("text", "json"), default="text", help="what to print (default: text)")
     revoke("id", metavar="ID", help="as list-keys shows it")
@@ -73,7 +73,7 @@ def _microseconds(text: str) -> int:
 
 def _create_key(database: Database, options: argparse.Namespace) -> None:
     expires_at = None if options.expires_in is None else clock.now() + options.expires_in
-    key_id, token = api_keys.create(database, options.scope, options.label, expires_at)
+    key_id, token = api_keys.create(database, options.scope, options.name, expires_at)
     print(token)
     print(f"Created key {key_id}. It is not stored, and cannot be shown again.", file=sys.stderr)
 
@@ -83,12 +83,10 @@ def _list_keys(database: Database, options: argparse.Namespace) -> None:
     if options.format == "json":
         print(json.dumps([_plain(key) for key in keys], indent=2))
         return
-    rows = [("ID", "STATE", "SCOPES", "CREATED", "EXPIRES", "LABEL")]
+    rows = [("ID", "STATE", "SCOPES", "CREATED", "EXPIRES", "NAME")]
     for key in keys:
         expires = "never" if key.expires_at is None else clock.shown(key.expires_at)
-        rows.append(
-            (key.id, key.state, ",".join(key.scopes), clock.shown(key.created_at), expires, key.label)
-        )
+        rows.append((key.id, key.state, ",".join(key.scopes), clock.shown(key.created_at), expires, key.name))
     for row in rows:
         print("{:14}{:9}{:13}{:22}{:22}{}".format(*row).rstrip())
 
