@@ -4,6 +4,8 @@
 - A `fair` block must compile. A `fair-fragment` block is a part of a policy.
 - An `sh` block must succeed, except for a line that ends in `# exit N`.
 - A `text` block straight after an `sh` block shows lines that the page's commands printed.
+- What a page asks its reader to bring, such as a model or an OIDC token, comes from `brought`.
+- Without cosign, a page's other blocks run and the page is then skipped.
 """
 
 import itertools
@@ -17,11 +19,45 @@ from pathlib import Path
 
 import pytest
 
+from tests.service.harness import LocalIssuer, jwks
+from tests.signing.test_cosign import needs_cosign, without_network
 from tests.support import CHECKOUT, cli, write
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```([\w-]*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 CHANGES_WITH_EACH_RUN = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.]+Z?)?|\b[0-9a-f]{8,}\b|\d+\.\d+s\b")
+FIXTURES = """
+import pandas, pytest
+
+@pytest.fixture
+def holdout():
+    counts = pandas.read_csv("examples/ci_parity/current.csv")
+    rows = counts.loc[counts.index.repeat(counts.people)].drop(columns="people")
+    return rows.rename(columns={"label": "repaid", "prediction": "points"})
+
+@pytest.fixture
+def model():
+    class Scorecard:
+        feature_names_in_ = ["points"]
+        def predict(self, rows):
+            return rows.points
+    return Scorecard()
+"""
+
+
+def brought(page, folder):
+    """Writes the reader's own files, and gives their variables."""
+    if page.name == "pytest.md":
+        write(folder, {"conftest.py": FIXTURES})
+    if page.name != "service.md":
+        return {}
+    issuer = LocalIssuer()
+    write(folder, {"jwks.json": jwks(issuer)})
+    return {"ISSUER": issuer.name, "JWKS": "jwks.json", "JWT": issuer.token(), "no_proxy": "127.0.0.1"}
+
+
+def uses_cosign(language, body):
+    return language == "sh" and re.search("^cosign ", body, re.MULTILINE)
 
 
 def each_page_with(language):
@@ -49,7 +85,8 @@ def script(blocks):
                 lines.append(
                     f"code=0; {expected[1]} || code=$?; test $code = {expected[2]}" if expected else line
                 )
-    return "\n".join(["set -eo pipefail", "trap 'echo FAILED: $BASH_COMMAND' ERR", *lines])
+    offline = f'cosign() {{ {shlex.join(without_network()) or "command"} cosign "$@"; }}'
+    return "\n".join(["set -eo pipefail", "trap 'echo FAILED: $BASH_COMMAND' ERR", offline, *lines])
 
 
 def steady(text):
@@ -58,14 +95,16 @@ def steady(text):
 
 @each_page_with("sh")
 def test_commands_run_and_print_what_is_shown(page, tmp_path):
-    blocks = BLOCK.findall(page.read_text())
+    every_block = BLOCK.findall(page.read_text())
+    lacks_cosign = needs_cosign.args[0]
+    blocks = [block for block in every_block if not (lacks_cosign and uses_cosign(*block))]
     shutil.copytree(CHECKOUT / "examples", tmp_path / "examples")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
     run = subprocess.run(
         ["bash", "-c", script(blocks)],
         cwd=tmp_path,
-        env=inherited | {"PATH": path, "COLUMNS": "100"},
+        env=inherited | brought(page, tmp_path) | {"PATH": path, "COLUMNS": "100"},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -82,6 +121,21 @@ def test_commands_run_and_print_what_is_shown(page, tmp_path):
         for part in line.split("...")
     ]
     assert [line for line in shown if steady(line) not in printed] == [], run.stdout[-6000:]
+    if blocks != every_block:
+        pytest.skip("needs cosign")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(CHECKOUT)))
+def test_no_command_is_in_a_block_that_is_not_run(page):
+    installs = ("make ", "pip install ") if page == CHECKOUT / "README.md" else ()
+    not_run = [
+        line
+        for language, body in BLOCK.findall(page.read_text())
+        if language in ("console", "bash", "shell", "zsh", "shell-session")
+        for line in body.splitlines()
+        if not line.startswith(installs)
+    ]
+    assert not_run == []
 
 
 @each_page_with("fair")
