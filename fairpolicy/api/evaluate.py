@@ -10,6 +10,7 @@ from pathlib import Path
 from fairpolicy.api.compile import compile_policy
 from fairpolicy.api.request import Request
 from fairpolicy.api.run import run_policy
+from fairpolicy.core.errors import UsageError
 from fairpolicy.core.resources import resources_from
 from fairpolicy.result.model import Result
 
