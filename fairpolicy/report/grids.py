@@ -6,6 +6,7 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from fairpolicy.core import limits
 from fairpolicy.core.columns import Finding
 from fairpolicy.core.text import plural
 from fairpolicy.report.numbers import approximate, decimal, is_share, percent, places_to_tell_apart
@@ -18,6 +19,10 @@ class Grid(NamedTuple):
     rows: Sequence[Sequence[str]]
     numeric: frozenset[int] = frozenset()  # the columns that align right
     omitted: int = 0  # rows that were left out
+    footnote: str = ""  # where that number is not known
+
+    def ending(self, more: str = "") -> str:
+        return f"and {self.omitted:,} more{more}" if self.omitted else self.footnote
 
     def first(self, most: int | None) -> Grid:
         if most is None or len(self.rows) <= most:
@@ -88,7 +93,9 @@ def witness_grid(finding: Finding) -> Grid:
     ]
     header = ["line"] * lined + ["key"] * keyed + columns
     numeric = frozenset({0} if lined else ())
-    return Grid(finding.message, header, rows, numeric, max(0, finding.rows - len(rows)))
+    # A witness can stand for many rows, as a record of counts does, so how many are left out is not known.
+    cut = limits.WITNESSES <= len(rows) < finding.rows
+    return Grid(finding.message, header, rows, numeric, footnote=f"at most {len(rows)} are listed" * cut)
 
 
 def _cell(text: str | None) -> str:
@@ -125,11 +132,10 @@ def suppressed_grid(result: Result) -> Grid:
     return Grid("Suppressed groups", ("group", "by", "table", "rows", "reason"), rows, frozenset({3}))
 
 
-def parameter_grid(result: Result, only_set: bool = False) -> Grid:
+def parameter_grid(result: Result) -> Grid:
     rows = [
         (name, json.dumps(value, ensure_ascii=False), "set" if name in result.parameters_set else "default")
         for name, value in result.parameters.items()
-        if name in result.parameters_set or not only_set
     ]
     return Grid("Parameters", ("parameter", "value", "from"), rows)
 

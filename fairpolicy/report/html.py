@@ -108,7 +108,8 @@ def _verdict(result: Result, families: Families) -> str:
         f'<p class="verdict">{text(wording.verdict_sentence(result))}</p>{bullets(items)}'
         + "".join(paragraph(notice, "finding") for notice in wording.notices(result))
         + f'<p class="quiet">{text(wording.checks_sentence(result))}{pointer}<br>'
-        + f"{text(wording.time_sentence(result))}</p></header>"
+        + f"{text(wording.time_sentence(result))} {text(wording.settings_sentence(result))}".rstrip()
+        + "</p></header>"
     )
 
 
@@ -116,9 +117,13 @@ def _context(rule: RuleResult) -> str:
     """What the rule asks for, and the groups at each end of what it found."""
     said = [f"The rule: {rule.title.rstrip('.')}."] if rule.title else []
     operands = (operand for line in telling_lines(rule) for operand in line.operands if operand.groups)
-    if operand := next(operands, None):
-        ends = [f"{name} {value}" for name, _, value, _ in group_grid(operand, 2).rows]
-        said.append(f"Found: {', '.join(ends)}.")
+    distinct = {operand.groups: operand for operand in operands}
+    ends = [
+        ", ".join(f"{name} {value}" for name, _, value, _ in group_grid(operand, 2).rows)
+        for operand in islice(distinct.values(), 2)
+    ]
+    if ends:
+        said.append(f"Found: {'; '.join(ends)}.")
     return f'<span class="context">{text(" ".join(said))}</span>' * bool(said)
 
 

@@ -149,8 +149,8 @@ class Page:
                 self.prose(cells[-1].rstrip(), indent, style, lead)
             else:
                 self.line(text, indent, style)
-        if grid.omitted:
-            self.line(f"and {grid.omitted:,} more{more}", indent, "dim")
+        if ending := grid.ending(more):
+            self.line(ending, indent, "dim")
 
     def wide_grid(self, grid: Grid, indent: int, more: str = "") -> None:
         """A table too wide for the page is set closer, and then in parts, each led by the first column."""

@@ -50,7 +50,7 @@ def table(grid: Grid) -> str:
     rule = ["--:" if column in grid.numeric else "---" for column in range(len(header))]
     rows = [[words(cell).replace("|", "\\|") for cell in row] for row in (header, *grid.rows)]
     lines = [f"| {' | '.join(row)} |" for row in (rows[0], rule, *rows[1:])]
-    return "\n".join(lines) + (f"\n\nand {grid.omitted:,} more" if grid.omitted else "")
+    return "\n".join(lines) + (f"\n\n{grid.ending()}" if grid.ending() else "")
 
 
 def _folded(summary: str, body: str) -> str:

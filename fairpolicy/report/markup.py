@@ -77,7 +77,7 @@ def table(grid: Grid, caption: str = "") -> str:
         "".join([f"{opening}{text(cell)}</td>" for opening, cell in zip(openings, row, strict=True)])
         for row in grid.rows
     )
-    more = paragraph(f"and {grid.omitted:,} more", "quiet") if grid.omitted else ""
+    more = paragraph(grid.ending(), "quiet") if grid.ending() else ""
     return table_of(grid.header, rows, caption, grid.numeric) + more
 
 

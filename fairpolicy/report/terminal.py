@@ -28,6 +28,8 @@ def render(result: Result, *, verbose: bool = False, colour: bool = False, width
     page.prose(wording.verdict_sentence(result), INDENT)
     page.prose(wording.checks_sentence(result), INDENT, "dim")
     page.prose(wording.time_sentence(result), INDENT, "dim")
+    if settings := wording.settings_sentence(result):
+        page.prose(settings, INDENT, "dim")
     for notice in wording.notices(result):
         page.prose(notice, INDENT, "yellow")
     if verbose:

@@ -138,7 +138,7 @@ def verdict_sentence(result: Result) -> str:
 
 
 def overview(result: Result) -> str:
-    return f"{checks_sentence(result)} {time_sentence(result)}"
+    return f"{checks_sentence(result)} {time_sentence(result)} {settings_sentence(result)}".rstrip()
 
 
 def checks_sentence(result: Result) -> str:
@@ -150,6 +150,15 @@ def time_sentence(result: Result) -> str:
     ends = result.expires_at and result.outcome is Outcome.PASS
     until = f", valid until {result.expires_at}" if ends else ""
     return re.sub(r"\.\d+Z", "Z", f"Evaluated at {result.evaluated_at}{until}.")
+
+
+def settings_text(result: Result) -> str:
+    return ", ".join(f"{name}={value}" for name, value in result.parameters_set.items())
+
+
+def settings_sentence(result: Result) -> str:
+    """A limit that the operator chose must not look like the policy's own."""
+    return f"Set for this run: {settings_text(result)}." if result.parameters_set else ""
 
 
 def notices(result: Result) -> list[str]:

@@ -12,6 +12,7 @@ from fairpolicy.result.serial import SCHEMA_PATH, from_bytes, to_bytes
 from tests.report.real import EXAMPLES, example, named
 from tests.report.samples import HOSTILE
 from tests.report.test_ci_formats import cases, sarif, structure
+from tests.support import CHECKOUT, cli
 
 VALIDATOR = jsonschema.Draft202012Validator(json.loads(SCHEMA_PATH.read_text()))
 
@@ -86,3 +87,24 @@ def test_names_from_a_file_add_no_markup(pair):
     for name in names:
         assert f"each [g = {printable(name)}]".replace("\uffff", "\\uffff") in cases(hostile)[1]
     assert {each["properties"]["instance"].get("g") for each in sarif(hostile)["results"]} == {None, *names}
+
+
+@pytest.mark.parametrize(("records", "cut"), [(1, False), (6, True)])
+@pytest.mark.parametrize("form", ["text", "html"])
+def test_a_record_of_counts_is_not_taken_for_rows_left_out(tmp_path, records, cut, form):
+    (tmp_path / "t.csv").write_text("w,n\n" + "".join(f"-{w + 1},8\n" for w in range(records)))
+    (tmp_path / "p.fair").write_text(
+        'package p\ntable t from "t.csv" {\n w: number\n repeat n\n}\n'
+        "threshold positive { every r in t { r.w >= 0 } }\n"
+    )
+    out = cli("eval", "p.fair", "--format", form, cwd=tmp_path).out
+    assert f"{8 * records} rows" in out and not re.search(r"and \d+ more", out)
+    assert ("at most 5 are listed" in out) is cut
+
+
+@pytest.mark.parametrize("form", ["text", "html", "markdown", "junit"])
+def test_a_limit_that_the_operator_set_is_said_with_the_verdict(form):
+    run = cli(
+        "eval", "examples/berkeley/admissions.fair", "--set", "max_gap=0.5", "--format", form, cwd=CHECKOUT
+    )
+    assert re.search(r"Set for this run: `?max\\?_gap=0.5", run.out)
