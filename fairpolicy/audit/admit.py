@@ -7,19 +7,20 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from fairpolicy.audit.stored import SUMMARY_VERSION, TRACE_NAME, read_bytes, require_same_run
+from fairpolicy.audit.stored import SUMMARY_VERSION, TRACE_NAME, is_zip, read_bytes, require_same_run
 from fairpolicy.core.errors import EvidenceError
 from fairpolicy.core.notation import read_time, write_time
 from fairpolicy.core.status import Outcome, Status
 from fairpolicy.core.text import listed, plural
 from fairpolicy.core.values import Time
-from fairpolicy.report.wording import decided_thresholds, verdict_sentence
+from fairpolicy.report.wording import decided_thresholds, settings_text, verdict_sentence
 from fairpolicy.result.model import Result
-from fairpolicy.result.serial import from_bytes, from_plain, parse_object
+from fairpolicy.result.serial import from_bytes, from_plain, parse_object, to_bytes
 from fairpolicy.signing.bundle import read_signature, verify
 from fairpolicy.signing.keys import PublicKey
 
 if TYPE_CHECKING:
+    from fairpolicy.audit.settings import Pinned
     from fairpolicy.signing.transparency import TrustedRoot
 
 _DIGEST = re.compile(r"(?:sha256:)?([0-9a-f]{64})")
@@ -31,6 +32,7 @@ class Demands(NamedTuple):
     policy: str | None = None  # digests
     candidate: str | None = None
     trusted_root: TrustedRoot | None = None
+    settings: Pinned | None = None
 
 
 class Condition(NamedTuple):
@@ -73,6 +75,12 @@ def conditions(path: Path, demands: Demands) -> list[Condition]:
 
 
 def _verified(path: Path, demands: Demands) -> bytes:
+    if is_zip(path):
+        from fairpolicy.audit.unpack import unpack
+        from fairpolicy.evidence.workspace import Workspace
+
+        with Workspace(None) as workspace:
+            return to_bytes(unpack(path, workspace.folder, demands.key, demands.trusted_root).result)
     data = read_bytes(path)
     verify(read_signature(path), data, demands.key, str(path), demands.trusted_root)
     return data
@@ -109,7 +117,8 @@ def _of_summary(summary: Mapping[str, Any], path: Path, demands: Demands) -> Ite
     said = listed([str(reason) for reason in summary["reasons"]], 3)
     yield Condition("outcome", Outcome(summary["outcome"]), f"{outcome}: {said}" if said else f"{outcome}")
     yield _thresholds(len(summary["metrics"]))
-    if demands.policy is None and demands.candidate is None:
+    if demands.policy is None and demands.candidate is None and demands.settings is None:
+        yield Condition("candidate", Outcome.PASS, "not checked: pin it with --candidate")
         return
     beside = path.with_name(TRACE_NAME)
     try:
@@ -147,18 +156,32 @@ def _thresholds(count: int, remark: str = "") -> Condition:
 
 def _digests(result: Result, demands: Demands) -> Iterator[Condition]:
     if demands.policy is not None:
-        settings = ", ".join(f"{name}={value}" for name, value in result.parameters_set.items())
-        remark = f" ({result.policy.package}{', with ' * bool(settings)}{settings})"
+        supplied = [item.name for item in result.inputs if item.supplied]
+        remark = f" ({result.policy.package}{', with --input for ' * bool(supplied)}{', '.join(supplied)})"
         yield _same("policy", result.policy.sha256, demands.policy, remark)
+    yield from _settings(result, demands.settings)
+    candidate = candidate_digest(result)
     if demands.candidate is None:
-        return
-    if (candidate := candidate_digest(result)) is not None:
+        if candidate is not None:
+            yield Condition("candidate", Outcome.PASS, f"{candidate} (not checked: pin it with --candidate)")
+    elif candidate is not None:
         yield _same("candidate", candidate, demands.candidate)
     else:
         detail = (
             "the result names none. Give the policy evidence called candidate, or an output candidate_sha256."
         )
         yield Condition("candidate", Outcome.ERROR, detail)
+
+
+def _settings(result: Result, pinned: Pinned | None) -> Iterator[Condition]:
+    settings = settings_text(result)
+    if pinned is None:
+        if settings:
+            yield Condition("settings", Outcome.PASS, f"{settings} (not checked: pin them with --set)")
+    elif departures := list(pinned.departures(result)):
+        yield Condition("settings", Outcome.ERROR, "; ".join(departures))
+    else:
+        yield Condition("settings", Outcome.PASS, f"as required: {settings or 'nothing was set'}")
 
 
 def _same(name: str, recorded: str, wanted: str, remark: str = "") -> Condition:

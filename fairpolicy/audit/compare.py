@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 from fairpolicy.core.status import Status
 from fairpolicy.report.grids import counts_text, group_values
 from fairpolicy.report.outputs import item_names, value_text
-from fairpolicy.report.wording import label
 from fairpolicy.result.model import Line, Operand, Result, RuleResult
 
 _DIGEST = re.compile(r"\b([0-9a-f]{12})[0-9a-f]{52}\b")
@@ -66,7 +65,6 @@ class Changes(NamedTuple):
     rules: list[RuleChange]  # only the instances whose status or values differ
     outputs: dict[str, list[Move]]
     context: list[Move]  # the policy, its parameters, the evidence, waivers, suppressed groups
-    reworded: list[str]  # instances that differ only in their words
     unchanged: int
 
     def __bool__(self) -> bool:
@@ -74,39 +72,37 @@ class Changes(NamedTuple):
 
 
 def compare(before: Result, after: Result) -> Changes:
-    old, new = _instances(before), _instances(after)
-    rules, reworded, unchanged = [], [], 0
+    old, new = instances(before), instances(after)
+    rules, unchanged = [], 0
     for key in new | old:
         was, now = old.get(key), new.get(key)
         alike = was and now and (was.lines, was.reason, was.notes) == (now.lines, now.reason, now.notes)
         change = RuleChange(
-            was, now, _moves(rule_values(was), rule_values(now)) if was and now and not alike else []
+            was, now, moves_between(rule_values(was), rule_values(now)) if was and now and not alike else []
         )
         if change.turned or change.moves:
             rules.append(change)
-            continue
-        unchanged += 1
-        if not alike:
-            reworded.append(label(change.rule))
+        else:
+            unchanged += 1
     outputs = {
-        name: _moves(output_values(before, name), output_values(after, name))
+        name: moves_between(output_values(before, name), output_values(after, name))
         for name in {**after.outputs, **before.outputs}
     }
     moved = {name: moves for name, moves in outputs.items() if moves}
-    return Changes(rules, moved, _moves(_context(before), _context(after)), reworded, unchanged)
+    return Changes(rules, moved, moves_between(_context(before), _context(after)), unchanged)
 
 
-def _instances(result: Result) -> dict[tuple[object, ...], RuleResult]:
+def instances(result: Result) -> dict[tuple[object, ...], RuleResult]:
     seen: Counter[tuple[object, ...]] = Counter()
-    instances = {}
+    found = {}
     for rule in result.rules:
         key = (rule.kind, rule.name, *rule.instance.items())
         seen[key] += 1
-        instances[*key, seen[key]] = rule
-    return instances
+        found[*key, seen[key]] = rule
+    return found
 
 
-def _moves(before: Mapping[str, Value], after: Mapping[str, Value]) -> list[Move]:
+def moves_between(before: Mapping[str, Value], after: Mapping[str, Value]) -> list[Move]:
     def essence(value: Value | None) -> object:
         return value and (value.exact, value.counts)
 

@@ -2,38 +2,51 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from fairpolicy.api.compile import compile_policy
 from fairpolicy.api.run import Request, run_policy
 from fairpolicy.audit import contents
-from fairpolicy.audit.compare import Changes, Move, RuleChange, compare
+from fairpolicy.audit.account import rules_told_otherwise, whole_told_otherwise
+from fairpolicy.audit.compare import Changes, Move, RuleChange, Value, compare
 from fairpolicy.audit.unpack import Unpacked, unpack
 from fairpolicy.check.policy import Policy
 from fairpolicy.core.errors import EvidenceError, UsageError
 from fairpolicy.core.resources import Resources
 from fairpolicy.core.shipped import POLICIES
 from fairpolicy.core.status import Outcome, Status
-from fairpolicy.core.text import listed, plural
+from fairpolicy.core.text import listed
 from fairpolicy.core.version import __version__
 from fairpolicy.evidence.workspace import Workspace
-from fairpolicy.report.wording import EVIDENCE_KINDS
-from fairpolicy.result.model import Result, RuleResult
+from fairpolicy.report.wording import EVIDENCE_KINDS, settings_text
+from fairpolicy.result.model import PolicyFile, Result, RuleResult
 from fairpolicy.signing.keys import PublicKey
 from fairpolicy.signing.transparency import load_trusted_root
 
 
 class Replay(NamedTuple):
     recorded: Result
-    outcome: Outcome | None  # as recomputed; None where something could not be
+    replayed: Result | None  # None where something could not be recomputed
     members: int
     withheld: list[str]
     differences: Changes
+    reworded: Changes  # told otherwise, where an honest result could be too
     skipped_rules: list[RuleResult]
     skipped_outputs: list[str]
     notes: list[str]
+
+    @property
+    def outcome(self) -> Outcome | None:
+        return None if self.replayed is None else self.replayed.outcome
+
+    @property
+    def foreign(self) -> list[str]:
+        """The files that the pack calls shipped, and that this release does not ship."""
+        return [file.name for file, _ in _not_shipped(self.recorded)]
 
     @property
     def finding(self) -> str:
@@ -54,12 +67,13 @@ def replay(path: Path, key: PublicKey, trusted_root: Path | None, resources: Res
                 f"the pack is intact, but fairpolicy {__version__} cannot evaluate it. "
                 f"Use fairpolicy {pack.result.engine_version}, which made it.\n{error}"
             ) from None
-    changes = compare(pack.result, again)
-    differences, rules, outputs = _sorted_out(changes, pack, policy)
-    notes = list(_notes(pack.result, policy, changes, logs is not None))
-    outcome = None if rules or outputs or pack.withheld else again.outcome
+    result = pack.result
+    differences, rules, outputs = _sorted_out(compare(result, again), pack, policy)
+    differences, reworded = _with_account(differences, pack, again, rules)
+    replayed = None if rules or outputs or pack.withheld else replace(again, clock=result.clock)
+    notes = list(_notes(result, replayed, policy, logs is not None))
     return Replay(
-        pack.result, outcome, pack.members, sorted(pack.withheld), differences, rules, outputs, notes
+        result, replayed, pack.members, sorted(pack.withheld), differences, reworded, rules, outputs, notes
     )
 
 
@@ -140,7 +154,6 @@ def _sorted_out(
         rules,
         {name: moves for name, moves in changes.outputs.items() if name not in outputs},
         list(filter(counts, changes.context)),
-        changes.reworded,
         len(pack.result.rules) - len(skipped) - sum(change.before is not None for change in rules),
     )
     return differences, skipped, outputs
@@ -151,10 +164,59 @@ def _recorded_values(change: RuleChange) -> RuleChange:
     return change._replace(moves=[move for move in change.moves if move.before is not None])
 
 
-def _notes(result: Result, policy: Policy, changes: Changes, logs_checked: bool) -> Iterator[str]:
+def _with_account(
+    differences: Changes, pack: Unpacked, again: Result, skipped: list[RuleResult]
+) -> tuple[Changes, Changes]:
+    """One release tells the same evidence in the same words, so there any other telling is a difference.
+
+    Elsewhere it is set apart, and never dropped: the version is only the signer's word.
+    """
+    result, same_release = pack.result, pack.result.engine_version == __version__
+    strict = same_release and not pack.withheld
+    settled = {id(rule) for rule in (*skipped, *(change.before for change in differences.rules))}
+    rules: dict[bool, list[RuleChange]] = {True: [], False: []}
+    for change in rules_told_otherwise(result, again, lambda rule: id(rule) not in settled):
+        # Why a file was refused can quote the signer's machine.
+        refused = change.rule.kind in EVIDENCE_KINDS and change.rule.status is Status.ERROR
+        rules[strict and not refused].append(change)
+    whole = whole_told_otherwise(result, again, with_rows=not pack.withheld)
+    whole += [
+        Move(
+            f"shipped {file.name}",
+            Value(file.sha256, file.sha256[:12]),
+            Value(own, own[:12]) if own else None,
+        )
+        for file, own in _not_shipped(result)
+    ]
+    return (
+        Changes(
+            differences.rules + rules[True],
+            differences.outputs,
+            differences.context + (whole if same_release else []),
+            differences.unchanged - len(rules[True]),
+        ),
+        Changes(rules[False], {}, [] if same_release else whole, 0),
+    )
+
+
+def _not_shipped(result: Result) -> Iterator[tuple[PolicyFile, str | None]]:
+    """Each with the digest of this release's file of that name."""
+    for file in (file for file in result.policy.files if file.shipped):
+        path = POLICIES / file.name
+        own = hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else None
+        if own != file.sha256:
+            yield file, own
+
+
+def _notes(result: Result, replayed: Result | None, policy: Policy, logs_checked: bool) -> Iterator[str]:
     if result.parameters_set:
-        settings = ", ".join(f"{name}={value}" for name, value in result.parameters_set.items())
-        yield f"The operator set these parameters, which are taken as recorded: {settings}."
+        yield f"The operator set these parameters, which are taken as recorded: {settings_text(result)}."
+    if replaced := [
+        f"{item.name} ({item.path or 'in memory'})"
+        for item in result.inputs
+        if item.supplied and item.name in policy.evidence and policy.evidence[item.name].path is not None
+    ]:
+        yield f"The operator supplied {listed(replaced)}, in place of what the policy names."
     if result.clock == "fixed":
         yield "The result was evaluated under --now, so its time was chosen, and admit refuses it."
     if keys := sorted({item.signature.key_path for item in result.inputs if item.signature}):
@@ -168,18 +230,11 @@ def _notes(result: Result, policy: Policy, changes: Changes, logs_checked: bool)
         yield "No transparency log was checked."
     if result.policy.signer:
         yield f"The policy's own signatures, by the key {result.policy.signer}, were not checked again."
-    if altered := [
-        file.name for file in policy.files if file.shipped and not _is_installed(file.name, file.data)
-    ]:
-        yield f"The pack's copy of {listed(altered)} was used, and is not the one that this fairpolicy ships."
     if result.engine_version != __version__:
-        yield f"It was evaluated by fairpolicy {result.engine_version}, and replayed by {__version__}."
-    if changes.reworded:
-        yield (
-            f"The exact values agree, but the words differ in {plural(len(changes.reworded), 'check')}: "
-            f"{listed(changes.reworded, 5)}."
-        )
+        yield f"It says that fairpolicy {result.engine_version} evaluated it. This is {__version__}."
+    if replayed is not None and _sql(replayed) != _sql(result):
+        yield "The recorded SQL is not the SQL that ran here, which --report gives."
 
 
-def _is_installed(name: str, data: bytes) -> bool:
-    return (POLICIES / name).is_file() and (POLICIES / name).read_bytes() == data
+def _sql(result: Result) -> object:
+    return result.queries, [rule.queries for rule in result.rules]

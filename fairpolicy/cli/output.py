@@ -20,7 +20,17 @@ if TYPE_CHECKING:
     from fairpolicy.signing.keys import PrivateKey
 
 # The options, of any command, that name a file that it reads.
-_READ_OPTIONS = ("policy", "result", "input", "inputs", "sign_key", "policy_key", "trusted_root")
+_READ_OPTIONS = (
+    "policy",
+    "result",
+    "pack",
+    "key",
+    "input",
+    "inputs",
+    "sign_key",
+    "policy_key",
+    "trusted_root",
+)
 
 
 class Report(NamedTuple):
@@ -52,13 +62,17 @@ def add_output_options(parser: argparse.ArgumentParser) -> None:
         "--format", choices=formats.FORMATS, default="text", help="what standard output shows (default: text)"
     )
     group.add_argument("--verbose", action="store_true", help="show every line, group and query")
+    add_report_option(group, "a report")
+
+
+def add_report_option(group: argparse._ActionsContainer, what: str) -> None:
     group.add_argument(
         "--report",
         action="append",
         default=[],
         type=_report,
         metavar="[FORMAT=]FILE",
-        help="also write a report, in the format of its suffix: .html, .md, .xml, .sarif, .txt (repeatable)",
+        help=f"also write {what}, in the format of its suffix: .html, .md, .xml, .sarif, .txt (repeatable)",
     )
 
 
@@ -204,14 +218,18 @@ def page_width() -> int:
         return 100
 
 
-def emit(result: Result, options: argparse.Namespace) -> None:
-    """Write the reports, then standard output, whose reader may go away."""
-    policy = getattr(options, "policy", None)
-    folder = os.path.relpath(Path(policy).parent) if policy and Path(policy).is_file() else None
+def write_reports(result: Result, options: argparse.Namespace, folder: str | None = None) -> None:
     for report in options.report:
         _spare_evidence(report.path, result)
         text = formats.render(result, report.format, verbose=options.verbose, folder=folder)
         write_atomically(report.path, text.encode())
+
+
+def emit(result: Result, options: argparse.Namespace) -> None:
+    """Write the reports, then standard output, whose reader may go away."""
+    policy = getattr(options, "policy", None)
+    folder = os.path.relpath(Path(policy).parent) if policy and Path(policy).is_file() else None
+    write_reports(result, options, folder)
     if options.format == "text":
         from fairpolicy.report.terminal import render
 

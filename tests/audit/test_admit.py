@@ -129,3 +129,51 @@ def test_a_real_result_is_admitted_for_its_policy_and_its_model_only(release):
     assert "not met: candidate" in run("--candidate", "plan.json").out
     # An unset variable in a pipeline must not switch a check off.
     assert [run(flag, "").code for flag in ("--policy", "--candidate", "--trusted-root")] == [2, 2, 4]
+
+
+@pytest.mark.parametrize(
+    ("evaluated", "pinned", "code", "said"),
+    [
+        ("max_gap=50%", [], 0, 'max_gap="50%" (not checked'),
+        ("max_gap=50%", ["--set", "max_gap=15%"], 4, 'max_gap was "50%", not "15%"'),
+        ("max_gap=50%", ["--set", "max_gap=0.5"], 0, "as required"),
+        ("max_gap=50%", ["--no-set"], 4, "which no --set allows"),
+        ("max_gap=50% note=x", ["--set", "max_gap=1/2"], 4, 'note was set to "x"'),
+        ("", ["--set", "max_gap=15%"], 0, "nothing was set"),
+        ("", ["--set", "max_gap=10%"], 4, "max_gap was 0.15"),
+        ("", ["--no-set"], 0, "nothing was set"),
+        ("", ["--set", "maxgap=1"], 2, 'Did you mean "max_gap"'),
+        ("", ["--set", "max_gap="], 2, "is not a number"),
+    ],
+)
+def test_settings_can_be_pinned(release, evaluated, pinned, code, said):
+    (release / "release.fair").write_text(world.POLICY + '\nparam note: text := ""\n\noutput noted := note\n')
+    assert world.evaluate(release, *(f"--set={each}" for each in evaluated.split())).code == 0
+    run = cli("admit", "result.json", "--key", "signer.pub", "--policy", "release.fair", *pinned, cwd=release)
+    assert run.code == code, run.text
+    assert said in " ".join(run.text.split())
+
+
+@pytest.mark.parametrize("policy", [[], ["--policy", "a" * 64]])
+def test_a_setting_cannot_be_read_without_its_policy(original, policy):
+    run = cli("admit", "result.json", "--key", "signer.pub", "--set", "max_gap=15%", *policy, cwd=original)
+    assert run.code == 2 and "its file or shipped name" in run.err
+
+
+def test_pinned_settings_need_the_trace_beside_a_summary(admit):
+    assert admit(SUMMARY, "--no-set") == (4, ["trace"])
+
+
+def test_a_pack_is_admitted_only_when_all_of_it_is_intact(release):
+    command = ["admit", "pack.zip", "--key", "signer.pub", "--policy", "release.fair"]
+    assert cli(*command, cwd=release).code == 0
+    world.zipped(release / "pack.zip", {**world.members(release / "pack.zip"), "evidence/model.bin": b"x"})
+    run = cli(*command, cwd=release)
+    assert run.code == 4 and "evidence/model.bin" in run.out
+
+
+def test_a_candidate_is_never_passed_over_in_silence(release):
+    command = ["admit", "result.json", "--key", "signer.pub"]
+    assert "not checked: pin it with --candidate" in " ".join(cli(*command, cwd=release).out.split())
+    run = cli(*command, "--candidate", "plan.json", "--candidate", "model.bin", cwd=release)
+    assert run.code == 2 and "given twice" in run.err

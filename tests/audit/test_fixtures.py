@@ -35,6 +35,7 @@ def test_a_first_version_result_fits_its_schema_and_is_judged():
 
 
 @pytest.mark.parametrize(("name", "outcome"), [("eval", "FAIL"), ("gate", "PASS")])
-def test_a_first_version_pack_replays(name, outcome):
+def test_a_first_version_pack_replays(name, outcome, monkeypatch):
+    monkeypatch.setattr("fairpolicy.audit.replay.__version__", "a later release")
     run = cli("replay", f"{name}.zip", "--key", f"{name}.pub", "--format", "json", cwd=FIXTURES / "pack.v1")
     assert (run.code, run.json["replayed"]) == (0, outcome), run.text

@@ -1,7 +1,6 @@
 import hashlib
 import json
 import os
-import re
 import shutil
 import zipfile
 
@@ -54,7 +53,6 @@ def test_the_pack_and_a_key_are_all_that_an_auditor_needs(original, tmp_path):
     assert run.code == 0, run.text
     assert run.out.startswith("CONFIRMED  the PASS of Loan model release")
     assert "7 of 7 checks and 2 of 2 outputs" in " ".join(run.out.split())
-    assert "words differ" not in run.out
     assert not list((tmp_path / "scratch").iterdir())
 
 
@@ -77,7 +75,7 @@ def test_each_example_replays(original, tmp_path, name):
         assert packed.code == 0, packed.text
         run = cli("replay", tmp_path / "p.zip", "--key", original / "signer.pub")
         assert run.out.startswith(finding), run.text
-        assert "words differ" not in run.out or options
+        assert "not confirmed" not in run.out and "recorded SQL" not in run.out
 
 
 def test_a_pack_is_the_same_from_any_folder_at_any_time(original, release, tmp_path):
@@ -332,17 +330,6 @@ def test_an_input_that_was_missing_replays_as_missing(release):
     assert "could not read candidate" in json.dumps(run.json["notes"])
 
 
-def test_other_words_and_other_sql_are_no_difference(release):
-    assert world.evaluate(release, "--set", "max_gap=5%").code == 1
-    path = release / "result.json"
-    text = re.sub(r'"(message|reason|shown)":"', r"\g<0>in other words ", path.read_text())
-    path.write_text(text.replace("SELECT", "select /* an earlier engine */"))
-    world.sign_again(release, engine_version="0.9.0")
-    run = packed_and_replayed(release)
-    assert run.code == 0, run.text
-    assert "words differ" in json.dumps(run.json["notes"])
-
-
 @pytest.mark.parametrize("fault", ["key", "rows", "missing", "missing input"])
 def test_a_refusal_replays_for_the_same_reason(release, fault):
     if fault == "key":
@@ -354,7 +341,7 @@ def test_a_refusal_replays_for_the_same_reason(release, fault):
     assert world.evaluate(release, *["--input", "candidate=model.bin"] * (fault == "missing input")).code == 4
     run = packed_and_replayed(release)
     assert (run.code, run.json["replayed"]) == (0, "ERROR"), run.text
-    assert "words differ" not in json.dumps(run.json["notes"]) or fault == "missing input"
+    assert not run.json["reworded"]["rules"] or fault == "missing input"
 
 
 def test_a_trusted_root_demands_a_log_entry(release):

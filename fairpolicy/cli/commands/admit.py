@@ -1,6 +1,8 @@
 """Exit 0 only for a signed, unexpired PASS in which a threshold was decided. This is the promotion step.
 
-RESULT is a file that eval --out wrote, or the gate's fairness-evaluation.json or fairness-trace.json.
+RESULT is a file that eval --out wrote, a pack, or the gate's fairness-evaluation.json or fairness-trace.json.
+The policy digest does not cover settings. With --policy, each --set names the value that a parameter must
+have had, and any other setting is refused.
 Exit codes: 0 admitted; 1 FAIL; 3 INSUFFICIENT_DATA, expired, or no threshold decided; 4 anything else.
 """
 
@@ -11,8 +13,10 @@ import json
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fairpolicy.audit.admit import Demands, as_digest, conditions, outcome_of
+from fairpolicy.cli.options import add_set_option, request_from
 from fairpolicy.cli.output import page_width, use_colour
 from fairpolicy.core.errors import UsageError
 from fairpolicy.core.notation import time_of
@@ -22,22 +26,69 @@ from fairpolicy.report.layout import Page
 from fairpolicy.signing.keys import load_public_key
 from fairpolicy.signing.transparency import load_trusted_root
 
+if TYPE_CHECKING:
+    from fairpolicy.audit.settings import Pinned
+    from fairpolicy.check.policy import Policy
+
+
+class _Once(argparse.Action):
+    """A second value must not silently replace a demand."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        options: argparse.Namespace,
+        value: object,
+        flag: str | None = None,
+    ) -> None:
+        if getattr(options, self.dest) not in (None, value):
+            parser.error(f"{flag} is given twice. Give it once.")
+        setattr(options, self.dest, value)
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("result", type=Path, metavar="RESULT")
-    parser.add_argument("--key", required=True, help="the signer's public key: a file, or env://NAME")
-    parser.add_argument("--policy", help="require this policy: its digest, its file, or a shipped name")
-    parser.add_argument("--candidate", help="require this candidate: its SHA-256, or its file or folder")
+    parser.add_argument("result", type=Path, metavar="RESULT", help="a signed result, or a pack")
+    parser.add_argument(
+        "--key", action=_Once, required=True, help="the signer's public key: a file, or env://NAME"
+    )
+    parser.add_argument(
+        "--policy", action=_Once, help="require this policy: its digest, its file, or a shipped name"
+    )
+    add_set_option(parser)
+    parser.add_argument("--no-set", action="store_true", help="require that no parameter was set")
+    parser.add_argument(
+        "--candidate", action=_Once, help="require this candidate: its SHA-256, or its file or folder"
+    )
     parser.add_argument(
         "--trusted-root", metavar="FILE", help="require the signature to be in a transparency log"
     )
-    parser.add_argument("--format", choices=("text", "json"), default="text")
+    parser.add_argument(
+        "--format",
+        choices=("text", "json"),
+        default="text",
+        help="what standard output shows (default: text)",
+    )
 
 
-def _policy_digest(policy: str) -> str:
+def _compiled(policy: str) -> Policy:
     from fairpolicy.api.compile import compile_policy
 
-    return as_digest(policy) or compile_policy(policy).sha256
+    return compile_policy(policy)
+
+
+def _pinned(options: argparse.Namespace, policy: Policy | None) -> Pinned | None:
+    if not (options.set or options.no_set):
+        return None
+    from fairpolicy.api.parameters import read_parameters
+    from fairpolicy.audit.settings import Pinned
+
+    if options.no_set and options.set:
+        raise UsageError("--set already refuses every other setting. Leave out --no-set.")
+    if options.no_set:
+        return Pinned()
+    if policy is None:
+        raise UsageError("--set is read by the policy's types. Add --policy with its file or shipped name.")
+    return Pinned(read_parameters(policy, request_from(options)), policy)
 
 
 def _candidate_digest(candidate: str) -> str:
@@ -52,12 +103,14 @@ def _candidate_digest(candidate: str) -> str:
 
 def run(options: argparse.Namespace) -> int:
     # An empty value, as from an unset variable, must not switch a check off.
+    policy = None if options.policy is None or as_digest(options.policy) else _compiled(options.policy)
     demands = Demands(
         load_public_key(options.key),
         time_of(datetime.now(UTC)),
-        None if options.policy is None else _policy_digest(options.policy),
+        as_digest(options.policy) if policy is None else policy.sha256,
         None if options.candidate is None else _candidate_digest(options.candidate),
         None if options.trusted_root is None else load_trusted_root(options.trusted_root),
+        _pinned(options, policy),
     )
     found = conditions(options.result, demands)
     unmet = [condition.name for condition in found if condition.outcome is not Outcome.PASS]

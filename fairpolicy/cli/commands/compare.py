@@ -20,7 +20,12 @@ from fairpolicy.report.layout import Page
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("before", type=Path, metavar="A", help="the earlier result")
     parser.add_argument("after", type=Path, metavar="B", help="the later result")
-    parser.add_argument("--format", choices=("text", "json", "markdown"), default="text")
+    parser.add_argument(
+        "--format",
+        choices=("text", "json", "markdown"),
+        default="text",
+        help="what standard output shows (default: text)",
+    )
     parser.add_argument("--verbose", action="store_true", help="show every change, however many")
 
 

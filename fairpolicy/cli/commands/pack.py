@@ -29,10 +29,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="hold only this evidence's digest (repeatable)",
     )
     places = parser.add_argument_group("where the files are, as for eval")
-    places.add_argument("--policy", type=Path, metavar="FILE")
-    places.add_argument("--root", type=Path, metavar="DIR")
-    places.add_argument("--keys", type=Path, metavar="DIR")
-    places.add_argument("--input", action="append", default=[], metavar="NAME=PATH")
+    places.add_argument("--policy", type=Path, metavar="FILE", help="the policy's file")
+    places.add_argument("--root", type=Path, metavar="DIR", help="where the policy's paths start")
+    places.add_argument("--keys", type=Path, metavar="DIR", help="the folder of the policy's public keys")
+    places.add_argument(
+        "--input",
+        action="append",
+        default=[],
+        metavar="NAME=PATH",
+        help="a file that was supplied (repeatable)",
+    )
 
 
 def run(options: argparse.Namespace) -> int:
@@ -50,6 +56,10 @@ def run(options: argparse.Namespace) -> int:
     ]
     if tables := [item.name for item in result.inputs if item.kind == "table" and item.name not in withheld]:
         said.append(f"It holds every row of {listed(tables)}. --digests-only keeps rows out.")
+        if result.redacted:
+            said.append("Only the result is redacted, not the data beside it.")
+    if files := [item.name for item in result.inputs if item.kind == "file" and item.name not in withheld]:
+        said.append(f"It holds all of {listed(files)}. --withhold NAME keeps a file out.")
     if withheld:
         said.append(
             f"It holds only the digest of {listed(sorted(withheld))}, so replay cannot recompute all of it."

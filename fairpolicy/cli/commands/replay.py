@@ -16,7 +16,7 @@ from typing import Any
 from fairpolicy.audit.changes import as_plain, write_changes
 from fairpolicy.audit.replay import Replay, replay
 from fairpolicy.cli.options import add_resource_options, requested
-from fairpolicy.cli.output import page_width, use_colour
+from fairpolicy.cli.output import add_report_option, clear_reports, page_width, use_colour, write_reports
 from fairpolicy.core.text import listed, plural
 from fairpolicy.report import wording
 from fairpolicy.report.layout import Page
@@ -26,7 +26,7 @@ _EXIT_CODES = {"CONFIRMED": 0, "DIFFERENT": 1, "INCOMPLETE": 3}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("pack", type=Path, metavar="PACK")
+    parser.add_argument("pack", type=Path, metavar="PACK", help="an archive that pack wrote")
     parser.add_argument(
         "--key", required=True, help="the result's signer's public key: a file, or env://NAME"
     )
@@ -36,14 +36,25 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="require every signature to be in a transparency log",
     )
-    parser.add_argument("--format", choices=("text", "json"), default="text")
-    parser.add_argument("--verbose", action="store_true", help="show every difference, however many")
+    parser.add_argument(
+        "--format",
+        choices=("text", "json"),
+        default="text",
+        help="what standard output shows (default: text)",
+    )
+    parser.add_argument("--verbose", action="store_true", help="show every difference, and all of a report")
+    add_report_option(parser, "a report of the recomputed result")
     add_resource_options(parser)
 
 
 def run(options: argparse.Namespace) -> int:
+    clear_reports(options)
     with requested(options) as request:
         done = replay(options.pack, load_public_key(options.key), options.trusted_root, request.resources)
+    if done.replayed is not None:
+        write_reports(done.replayed, options)
+    elif options.report:
+        done.notes.append("No report was written, as the result could not be recomputed.")
     if options.format == "json":
         print(json.dumps(_plain(done)))
     else:
@@ -62,6 +73,7 @@ def _plain(done: Replay) -> dict[str, Any]:
         "replayed": done.outcome,
         "confirmed": done.differences.unchanged,
         "differences": as_plain(done.differences),
+        "reworded": as_plain(done.reworded),
         "not_recomputed": {"withheld": done.withheld, "rules": skipped, "outputs": done.skipped_outputs},
         "notes": done.notes,
     }
@@ -69,19 +81,33 @@ def _plain(done: Replay) -> dict[str, Any]:
 
 def _text(done: Replay, options: argparse.Namespace) -> str:
     result, page = done.recorded, Page(use_colour(), page_width())
-    page.status(done.finding, f"the {result.outcome} of {wording.policy_name(result)}")
+    name = wording.policy_name(result if done.replayed is None else done.replayed)
+    partly = "in its values only" * (done.finding == "CONFIRMED" and bool(done.reworded))
+    page.status(done.finding, f"the {result.outcome} of {name}", remark=partly)
     page.prose(f"Recorded: {wording.verdict_sentence(result)}", 6)
     page.prose(f"The result is signed with {options.key}, and all {done.members:,} members are intact.", 6)
     outputs = len(result.outputs.keys() - done.skipped_outputs - done.differences.outputs.keys())
     agreeing = f"{done.differences.unchanged:,} of {plural(len(result.rules), 'check')}"
     if result.outputs:
         agreeing += f" and {outputs:,} of {plural(len(result.outputs), 'output')}"
-    page.prose(f"Evaluated again as of {result.evaluated_at}: {agreeing} agree in every status and value.", 6)
+    rest = f" {plural(len(done.skipped_rules), 'check')} could not be recomputed." * bool(done.skipped_rules)
+    page.prose(
+        f"Evaluated again as of {result.evaluated_at}: {agreeing} agree in every status and value.{rest}", 6
+    )
     if done.outcome is None:
         page.prose("The outcome itself was not recomputed: it rests on the signature.", 6, "bold")
     elif done.outcome is not result.outcome:
         page.prose(f"The outcome is {done.outcome}, not the recorded {result.outcome}.", 6, "bold")
-    write_changes(page, done.differences, ("recorded", "replayed"), options.verbose)
+    if done.reworded:
+        page.prose("What its reports say is not confirmed: see each difference below.", 6, "bold")
+    if done.foreign:
+        page.prose(
+            f"The pack's {listed(done.foreign)} ran, and is not what this fairpolicy ships. Read it.",
+            6,
+            "bold",
+        )
+    for changes in (done.differences, done.reworded):
+        write_changes(page, changes, ("recorded", "replayed"), options.verbose)
     if done.outcome is None:
         page.heading(f"Not recomputed, as the pack holds only the digest of {listed(done.withheld)}")
     for instances in wording.by_rule(done.skipped_rules):
@@ -94,5 +120,16 @@ def _text(done: Replay, options: argparse.Namespace) -> str:
     for note in done.notes:
         page.prose(note, 2, bullet="- ")
     page.blank()
-    page.prose(f"`fairpolicy show {options.pack}` gives the trace.", 0, "dim")
+    page.prose(_next_step(done, options), 0, "dim")
     return page.text()
+
+
+def _next_step(done: Replay, options: argparse.Namespace) -> str:
+    show = f"`fairpolicy show {options.pack}`"
+    if done.replayed is None:
+        return f"{show} gives the signer's account."
+    if options.report:
+        return f"The recomputed trace is in {listed([str(report.path) for report in options.report])}."
+    if done.differences or done.reworded:
+        return f"{show} would give the signer's account. For the recomputed one, add --report audit.html."
+    return f"{show} gives the trace."
