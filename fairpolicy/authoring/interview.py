@@ -4,21 +4,33 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import TypeVar
 
+from fairpolicy.api.compile import compile_policy
 from fairpolicy.authoring.starter import Attribute, YesNo
 from fairpolicy.core.columns import ColumnSpec
 from fairpolicy.core.errors import UsageError
 from fairpolicy.core.text import fold, listed, plural, quoted, suggest
 from fairpolicy.sql.peek import Peek, PeekedColumn
+from fairpolicy.syntax import tree
 from fairpolicy.tables.choices import choices
 from fairpolicy.tables.header import matching
 from fairpolicy.tables.numbers import MISSING
+from fairpolicy.tables.remedies import SORT_VALUES
 
 _Answer = TypeVar("_Answer")
 _LISTED_GROUPS = 20  # with more, a column is plain text
 _COUNT = re.compile(r"\+?\d+([., ']\d{3})*([.,]0+)?|\d([.,]\d+)?[eE]\+?\d+")
-_NO_GROUP = MISSING - {"none"}  # "none" is a real answer about religion or disability
+
+
+@cache
+def _no_group() -> frozenset[str]:
+    """Markers of a missing value, and `std.metrics.no_answer`."""
+    library = compile_policy("std.metrics", as_library=True).scope.module.declarations
+    (answers,) = (d for d in library if isinstance(d, tree.Definition) and d.name.text == "no_answer")
+    written = {str(part.value) for part in tree.walk(answers) if isinstance(part, tree.Constant)}
+    return (MISSING | written) - {"none"}  # "none" is a real answer about religion or disability
 
 
 class Interview:
@@ -68,7 +80,7 @@ class Interview:
             names = given or ([answer] if fold(answer) in headers else answer.split(","))
             columns = {column.header: column for column in (self.column(name.strip()) for name in names)}
             for column in columns.values():
-                if len(_spellings(column, _NO_GROUP)) < 2:
+                if len(_spellings(column, _no_group())) < 2:
                     holds = f"{quoted(column.header)} holds {_sample(column)}"
                     raise UsageError(f"{holds}: no groups to compare. Name another.")
             return list(columns.values())
@@ -80,25 +92,20 @@ class Interview:
         return tuple(map(self._attribute, found))
 
     def _attribute(self, column: PeekedColumn) -> Attribute:
-        header, values = quoted(column.header), _spellings(column, _NO_GROUP)
-        markers = [quoted(value) for value in column.values if fold(value) in _NO_GROUP]
+        header, values = quoted(column.header), _spellings(column, _no_group())
+        unknown = tuple(value for value in _spellings(column, frozenset()) if value not in values)
         few = column.distinct == len(column.values) and len(values) <= _LISTED_GROUPS
         whole = self.found.sampled == self.found.rows
-        # An optional one_of would put a new group of a later file in no group, so only markers call for it.
-        declared = few and whole and (bool(markers) or not column.blanks)
+        blanks = column.blanks > 0 or not whole
         if not few:
-            self.notes.append(f"{header} has many values, and each is a group. Put them in bands.")
-        if markers and declared:
             self.notes.append(
-                f"In {header}, a row with {listed(markers, last='or')} is put in no group, and so is one "
-                "with a value that this file lacks. To make it a group, add it to the one_of."
+                f"{header} has many values, and each is a group. Put them in bands with a derived column, "
+                'such as: age_band := if age >= 40 then "40 or over" else "under 40"'
             )
-        elif markers:
-            self.notes.append(f"In {header}, {listed(markers)} will be judged as a group like any other.")
-        if column.blanks:
-            self.notes.append(f"A row with no value in {header} is put in no group.")
-        blanks = column.blanks > 0 or not whole or (declared and bool(markers))
-        return Attribute(column.header, values, declared, blanks)
+        if lacking := [*map(quoted, unknown), *["no value"] * bool(column.blanks)]:
+            self.notes.append(f"In {header}, a row with {listed(lacking, last='or')} is put in no group.")
+        # An optional one_of would put a new group of a later file in no group, where nothing judges it.
+        return Attribute(column.header, values, few and not blanks and not unknown, blanks, unknown)
 
     def yes_no_column(self, given: str | None, flag: str, what: str, several: bool = False) -> PeekedColumn:
         def read(answer: str) -> PeekedColumn:
@@ -106,7 +113,7 @@ class Interview:
             if not several and not _is_yes_no(column):
                 remedy = "Name another column, or add one with the outcome as yes or no."
                 if flag == "--prediction":
-                    remedy = "Name another column, or give --positive, and --negative for each other value."
+                    remedy = f"Name another column, or sort its values with --positive. {SORT_VALUES}"
                 raise UsageError(
                     f"{quoted(column.header)} holds {_sample(column)}, and {what} must be one of two values. "
                     + remedy
@@ -145,19 +152,18 @@ class Interview:
         question = f"Which value of {quoted(column.header)} is the favourable one: {options}?"
         return self.settle(given, flag, question, read)
 
-    def one_among(self, column: PeekedColumn, positive: str, negatives: Sequence[str]) -> YesNo:
+    def one_among(
+        self, column: PeekedColumn, positive: str, negatives: Sequence[str], excluded: Sequence[str]
+    ) -> YesNo:
         """Every value must be named: "withdrawn" or "pending" is not plainly a refusal."""
         yes = self.favourable(column, positive, "--positive").yes
-        no, *others = {fold(value): value for value in negatives}.values()
-        named = [fold(value) for value in (no, *others)]
+        named = set(map(fold, (*negatives, *excluded)))
         if fold(yes) in named:
-            raise UsageError(f"{quoted(yes)} is both --positive and --negative. Choose one.")
+            raise UsageError(f"{quoted(yes)} is the favourable value. Give it to --positive alone.")
         if left := [quoted(value) for value in _spellings(column) if fold(value) not in (fold(yes), *named)]:
-            raise UsageError(
-                f"{quoted(column.header)} also holds {listed(left, 5)}. "
-                "Add --negative for each, or take those rows out of the file."
-            )
-        return YesNo(column.header, yes, no, usual=False, others=tuple(others))
+            raise UsageError(f"{quoted(column.header)} also holds {listed(left, 5)}. {SORT_VALUES}")
+        no, *others = negatives
+        return YesNo(column.header, yes, no, usual=False, others=tuple(others), excluded=tuple(excluded))
 
     def counts(self, given: str | None) -> str | None:
         if given is not None:
@@ -194,6 +200,7 @@ def _is_yes_no(column: PeekedColumn) -> bool:
 
 
 def _sample(column: PeekedColumn) -> str:
-    shown = [quoted(value, 30) for value in list(column.values)[:4]]
-    more = column.distinct - len(shown)
+    values = _spellings(column, frozenset())
+    shown = [quoted(value, 30) for value in values[:4]]
+    more = column.distinct - len(column.values) + len(values) - len(shown)
     return listed([*shown, f"{more:,} more"] if more else shown) or "nothing"

@@ -19,6 +19,7 @@ class Attribute(NamedTuple):
     values: tuple[str, ...]  # two or more
     listed: bool  # whether to declare them, or else to read any text as a group
     blanks: bool
+    unknown: tuple[str, ...]  # the values that name no group
 
 
 class YesNo(NamedTuple):
@@ -27,6 +28,7 @@ class YesNo(NamedTuple):
     no: str | None  # None where the file holds only the one value
     usual: bool  # 1/0, true/false or yes/no, the usual way round
     others: tuple[str, ...] = ()  # further unfavourable values
+    excluded: tuple[str, ...] = ()  # the values that are no decision
 
 
 class Answers(NamedTuple):
@@ -53,15 +55,22 @@ def _literal(text: str) -> str:
     return "".join(each if printable(each) == each else json.dumps(each)[1:-1] for each in written)
 
 
+def _literals(texts: Iterable[str]) -> str:
+    return ", ".join(map(_literal, texts))
+
+
 def _column(name: str, kind: str, header: str) -> str:
     return f"    {name}{kind}" + (f" from {_literal(header)}" if header != name else "")
 
 
 def _binary(name: str, column: YesNo) -> str:
-    values = ", ".join(_literal(each) for each in (column.yes, column.no, *column.others) if each is not None)
-    if column.others:
+    further = (*column.others, *column.excluded)
+    values = _literals(each for each in (column.yes, column.no, *further) if each is not None)
+    if further:
         written = _column(_DECISION, f": one_of({values})", column.header)
-        return f"{written}\n    {name} := {_DECISION} == {_literal(column.yes)}"
+        # Unknown rather than false, so that a later rule cannot take such a row for a refusal.
+        guard = f"if {_DECISION} in [{_literals(column.excluded)}] then null else " if column.excluded else ""
+        return f"{written}\n    {name} := {guard}{_DECISION} == {_literal(column.yes)}"
     return _column(name, ": binary" if column.usual else f": binary({values})", column.header)
 
 
@@ -76,11 +85,10 @@ def _table(answers: Answers) -> str:
     lines = [f"table {TABLE}" + (f" from {_literal(answers.path)}" if answers.path else "") + " {"]
     lines += [f"    {keyword} {_literal(value)}" for keyword, value in answers.clauses.items()]
     for name, attribute in zip(_names(answers), answers.attributes, strict=True):
-        values = ", ".join(map(_literal, sorted(attribute.values, key=fold)))
+        values = _literals(sorted(attribute.values, key=fold))
         kind = f"one_of({values})" if attribute.listed else "text"
         if attribute.blanks:
-            what = "blank or undeclared value" if attribute.listed else "blank"
-            lines.append(f"    # Optional: a {what} is in no group, and the trace counts such rows.")
+            lines.append("    # Optional: a blank is in no group, and the trace counts such rows.")
         lines.append(_column(name, f": {'optional ' * attribute.blanks}{kind}", attribute.header))
     lines.append(f"    # The model's decision. The favourable value is {_literal(answers.prediction.yes)}.")
     lines.append(_binary("prediction", answers.prediction))
@@ -93,8 +101,33 @@ def _table(answers: Answers) -> str:
     return "\n".join([*lines, "}"])
 
 
+def _grouping(answers: Answers) -> tuple[str, str]:
+    """The name of the rows that are judged, and the definitions that group them."""
+    rows, text, unknown_values = TABLE, "", ""
+    if answers.prediction.excluded:
+        rows = "decided"
+        text += f"""\
+# Only the rows with a decision are judged.
+decided := [r for r in {TABLE} if r.prediction != null]
+output excluded_rows := count({TABLE}) - count(decided)
+
+"""
+    pairs = list(zip(_names(answers), answers.attributes, strict=True))
+    if any(attribute.unknown for _, attribute in pairs):
+        unknown_values = ", unknown_values[attribute]"
+        text += "# A row with one of these is in no group, and the trace counts it.\nunknown_values := {\n"
+        text += (
+            "".join(f"    {_literal(name)}: [{_literals(each.unknown)}],\n" for name, each in pairs) + "}\n\n"
+        )
+    return rows, f"{text}categories(attribute: text) := groups({rows}, attribute{unknown_values})"
+
+
 def policy_text(answers: Answers) -> str:
-    metrics = "positives, selection_rate, true_positive_rate" if answers.label else "selection_rate"
+    metrics = ["is_share", "selection_rate", "selections", "share_in"]
+    metrics += ["positives", "true_positive_rate"] * bool(answers.label) + ["count_columns"] * (
+        not answers.repeat
+    )
+    rows, grouping = _grouping(answers)
     supply = "" if answers.path else f"\n# Supply the file with --input {TABLE}=PATH."
     text = f"""\
 # A starter policy. Its limits are placeholders: set those that your own standard asks for.
@@ -102,7 +135,7 @@ def policy_text(answers: Answers) -> str:
 @caveat("Similar rates for groups do not show that each decision is fair.")
 package {answers.package}
 
-import std.metrics {{ {metrics} }}
+import std.metrics {{ {", ".join(sorted(metrics))} }}
 
 # The widest gap allowed between two groups' rates. Try another with --set max_gap=3%.
 param max_gap: number := 5%
@@ -110,34 +143,53 @@ param max_gap: number := 5%
 # A smaller group is left out of the comparison, and the trace lists it.
 param min_group_size: number := 30
 
+# The least share of the rows that must be in the groups that are compared.
+param min_compared_share: number := 75%
+
 # The protected columns. Each is judged on its own.
-attributes := [{", ".join(map(_literal, _names(answers)))}]
+attributes := [{_literals(_names(answers))}]
 
 # A cell that does not fit its column's type is an ERROR: nothing is guessed.{supply}
 {_table(answers)}
 
+{grouping}
+
 # The groups that are large enough to compare.
-cohorts(attribute: text) := at_least(groups({TABLE}, attribute), min_group_size)
+cohorts(attribute: text) := at_least(categories(attribute), min_group_size)
+
+# A false line in an invariant gives ERROR.
+@title("The settings make sense")
+invariant settings {{
+    is_share(max_gap) and is_share(min_compared_share) because "limits are shares: write 5% or 0.05"
+{"" if answers.repeat else _COUNTS_WARNING}}}
 
 # A false line in a coverage rule gives INSUFFICIENT_DATA.
-@title("Two groups are large enough to compare")
+@title("There is enough to compare")
 coverage enough_rows for attribute in attributes {{
     count(cohorts(attribute)) >= 2 because "too few groups of {{attribute}} have {{min_group_size}} rows"
+    share_in({rows}, cohorts(attribute)) >= min_compared_share
+        because "too many rows have no {{attribute}}, or are in a small group"
+    selections({rows}) > 0 because "nobody got the favourable decision, so every gap is 0"
 }}
 
 # A false line in a threshold gives FAIL. It is judged only where the rules it needs have passed.
 @title("Groups get the favourable decision at similar rates")
-threshold parity for attribute in attributes needs enough_rows {{
+threshold parity for attribute in attributes needs settings, enough_rows {{
     gap(selection_rate(g) for g in cohorts(attribute)) <= max_gap
 }}
 """
     return text + _WITH_LABELS if answers.label else text
 
 
+_COUNTS_WARNING = """\
+    warn if count(count_columns(columns(decisions))) > 0
+        because "each row is taken as one person. If a column says how many, declare it with `repeat`"
+"""
+
 _WITH_LABELS = """
 # The groups with enough favourable labels to compare.
 labelled_cohorts(attribute: text) := {
-    all_groups := groups(decisions, attribute)
+    all_groups := categories(attribute)
     kept := [g for g in all_groups if positives(g) >= min_group_size]
     suppress(all_groups, kept, f"fewer than {min_group_size} favourable labels")
 }
@@ -148,7 +200,7 @@ coverage enough_positives for attribute in attributes {
 }
 
 @title("Those with a favourable label get the favourable decision at similar rates")
-threshold equal_opportunity for attribute in attributes needs enough_positives {
+threshold equal_opportunity for attribute in attributes needs settings, enough_rows, enough_positives {
     gap(true_positive_rate(g) for g in labelled_cohorts(attribute)) <= max_gap
 }
 """
@@ -183,12 +235,14 @@ def test_text(answers: Answers) -> str:
         "a gap of exactly five points passes": ((55, 45, 50, 50), [], "PASS"),
         "a gap of six points fails": ((56, 44, 50, 50), thresholds, "FAIL"),
         "a handful of rows decides nothing": ((5, 5, 5, 5), coverage, "INSUFFICIENT_DATA"),
+        "a limit of 5, meant as 5%, is refused": ((56, 44, 50, 50), ["settings"], "ERROR"),
     }
     repeats = "" if answers.repeat else " The column * says how many times a row repeats."
     text = f"# The rows here are synthetic.{repeats}\n"
     text += f"package {answers.package}_test\n\nimport {answers.package}\n"
     for title, (counts, rules, status) in cases.items():
-        text += f'\ntest "{title}" {{\n    with max_gap as 5%\n    with min_group_size as 30\n'
+        limit = "5" if status == "ERROR" else "5%"
+        text += f'\ntest "{title}" {{\n    with max_gap as {limit}\n    with min_group_size as 30\n'
         text += f"    with {TABLE} as {_rows(answers, counts)}\n"
         text += "".join(f"    expect {subject} is {status}\n" for subject in (*rules, "outcome")) + "}\n"
     return text

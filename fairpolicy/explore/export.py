@@ -21,6 +21,7 @@ def as_json(summary: Summary) -> str:
         "file": summary.file,
         "sha256": summary.sha256,
         "rows": summary.rows,
+        "excluded_rows": summary.excluded_rows,
         "groups": [
             {"group": group.values, **group.counts, **group.rates, "intervals": group.intervals}
             for breakdown in summary.breakdowns
@@ -30,7 +31,7 @@ def as_json(summary: Summary) -> str:
             {"by": each.by, "ungrouped_rows": each.ungrouped_rows, "gaps": each.gaps, "ratios": each.ratios}
             for each in summary.breakdowns
         ],
-        "notes": [note.message for note in summary.notes],
+        "notes": [*summary.cautions, *(note.message for note in summary.notes)],
     }
     return json.dumps(document, indent=2) + "\n"
 

@@ -16,15 +16,6 @@ from fairpolicy.report.layout import Page
 from fairpolicy.result.model import Result, RuleResult
 from fairpolicy.tables import remedies
 
-_REWORDED = {
-    remedies.FILL_IN: "Fill them in, or remove those rows.",
-    remedies.DECLARE_VALUES: "Correct them, or give --negative once for each value that means no.",
-    remedies.DECLARE_TOTALS: "Remove those rows.",
-    remedies.STATE_DECIMAL_MARK: "Add --decimal-mark . or --decimal-mark , to say which.",
-    remedies.STATE_ENCODING: "Save it as UTF-8, or give its encoding, such as --encoding cp1250.",
-    remedies.STATE_SEPARATOR: "If another character stands between its cells, give it with --separator.",
-    remedies.STATE_SHEET: "Choose one with --sheet.",
-}
 _DECIMAL = re.compile(r"\s*-?[0-9]*[.,][0-9]+%?\s*|\s*[0-9]{2,}%?\s*")
 
 
@@ -42,9 +33,7 @@ def _write_cause(page: Page, rule: RuleResult, params: Mapping[str, Any]) -> Non
     if not faults:
         page.line(f"fairpolicy: {rule.reason}", 0)
     for line in faults:
-        message = line.because or line.message or rule.reason
-        for remedy, reworded in _REWORDED.items():
-            message = message.replace(remedy, reworded)
+        message = remedies.with_options(line.because or line.message or rule.reason)
         for finding in line.findings:
             message = _with_values(message, finding, params)
         page.line(f"fairpolicy: {message}", 0)
@@ -69,7 +58,7 @@ def _with_values(message: str, finding: Finding, params: Mapping[str, Any]) -> s
     if message.endswith(remedies.ONE_OTHER_VALUE):
         remedy = "Leave one value for a no."
         if not is_label:
-            remedy = "Correct them, or give --negative once for each value that means no."
+            remedy = remedies.SORT_VALUES
         if remedies.NEVER_OCCURS in message:
             match = closest(params["positive_label" if is_label else "positive"], values)
             remedy = f"Did you mean {flag} {quoted(match)}?" if match else f"Give {flag} one of its values."

@@ -27,7 +27,8 @@ def in_own_terms(finding: Finding, params: Mapping[str, Any]) -> Finding:
     """With the file's own headers over the cells."""
 
     def header(name: str) -> str:
-        return str(params[_HEADERS[name]]) if name in _HEADERS else name.strip()
+        column, copy, number = name.partition(" (copy ")
+        return f"{params[_HEADERS[column]]}{copy}{number}" if column in _HEADERS else name.strip()
 
     witnesses = tuple(
         witness._replace(cells={header(name): cell for name, cell in witness.cells.items()})

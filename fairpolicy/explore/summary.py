@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from fairpolicy.core.columns import Finding
+from fairpolicy.core.text import quoted
 from fairpolicy.explore.names import in_own_terms
 from fairpolicy.result.model import Result
 
@@ -37,6 +39,8 @@ class Summary(NamedTuple):
     rows: int
     breakdowns: Sequence[Breakdown]
     notes: Sequence[Finding]  # about how the file was read
+    excluded_rows: int
+    cautions: Sequence[str]  # what may make every rate wrong
 
 
 def summarise(result: Result, file: str, params: Mapping[str, Any]) -> Summary:
@@ -55,7 +59,12 @@ def summarise(result: Result, file: str, params: Mapping[str, Any]) -> Summary:
     notes = [
         in_own_terms(note, params) for rule in result.rules if rule.kind == "table" for note in rule.notes
     ]
-    return Summary(file, table.sha256, table.rows or 0, breakdowns, notes)
+    cautions = [
+        f"Each row is taken as one person. If {quoted(name)} says how many, add --count {shlex.quote(name)}."
+        for name in result.outputs["count_columns"]
+    ]
+    excluded = result.outputs["excluded_rows"]
+    return Summary(file, table.sha256, table.rows or 0, breakdowns, notes, excluded, cautions)
 
 
 def _group(columns: Sequence[str], found: Mapping[str, Any]) -> Group:

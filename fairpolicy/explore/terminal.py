@@ -31,6 +31,8 @@ _DRAWN = {
 def render(summary: Summary, colour: bool, width: int, unicode: bool) -> str:
     page = Page(colour, width)
     page.line(f"{summary.file}: {plural(summary.rows, 'row')}", 0)
+    for remark in _about_all(summary):
+        page.prose(remark, 2)
     for breakdown in summary.breakdowns:
         for rate in _DRAWN:
             if rate in breakdown.gaps:
@@ -47,11 +49,19 @@ def render(summary: Summary, colour: bool, width: int, unicode: bool) -> str:
 def remarks(summary: Summary, width: int) -> str:
     """All that the text says besides the rates."""
     page = Page(width=width)
+    for remark in _about_all(summary):
+        page.prose(remark, 0, bullet="note: ")
     for breakdown in summary.breakdowns:
         for remark in _remarks(breakdown):
             page.prose(remark, 0, bullet="note: ")
     write_findings(page, summary.notes, 0, "note: ")
     return page.text() if page.lines else ""
+
+
+def _about_all(summary: Summary) -> Iterator[str]:
+    if summary.excluded_rows:
+        yield f"--exclude leaves out {plural(summary.excluded_rows, 'row')}."
+    yield from summary.cautions
 
 
 def _remarks(breakdown: Breakdown) -> Iterator[str]:

@@ -116,6 +116,9 @@ def _read(origin: Origin, book: Any, sheets: dict[str, bool]) -> RegularCsv:
 
     table = convert(origin, best.header, read, rows(), lambda row: list(map(_text, row)))
     notes = [Finding(f"read sheet {quoted(best.name)}, with the header in row {best.row}")]
+    unread = [quoted(other.name) for other in candidates if other is not best]
+    if unread:
+        notes.append(Finding(f"other sheets are not read: {listed(unread, 5)}"))
     if merged:
         notes.append(Finding("a merged cell gives its value to each row that it spans", len(merged)))
     return table._replace(notes=(*notes, *table.notes))
@@ -133,7 +136,8 @@ def _merged_down(sheet: Any, read: list[int], header_row: int) -> dict[int, list
 
 
 def _several(origin: Origin, names: list[str]) -> EvidenceError:
-    return origin.refusal(f"sheets {listed(names)} all have these columns. {STATE_SHEET}")
+    problem = "all have these columns" if origin.spec.columns else "could each be the table"
+    return origin.refusal(f"sheets {listed(names)} {problem}. {STATE_SHEET}")
 
 
 def _rows(sheet: Any) -> Iterator[tuple[int, list[Any]]]:

@@ -103,12 +103,46 @@ def test_a_workbook_with_several_sheets(tmp_path):
     runs_as_it_is(tmp_path, "FAIL")
 
 
-def test_a_group_that_a_later_file_brings_is_judged(tmp_path):
-    data = two_groups(groups=("female", "male")) + ",deny\n"
+@pytest.mark.parametrize("no_answer", ["", "N/A", "Prefer not to say"])
+def test_a_group_that_a_later_file_brings_is_judged(no_answer, tmp_path):
+    data = two_groups(groups=("female", "male")) + f"{no_answer},deny\n"
     cli("init", "d.csv", *FLAGS, cwd=write(tmp_path, {"d.csv": data}))
     assert cli("eval", "policy.fair", "--set", "max_gap=10%", cwd=tmp_path).code == 0
     write(tmp_path, {"d.csv": data + "non-binary,deny\n" * 30})
     assert cli("eval", "policy.fair", "--set", "max_gap=10%", cwd=tmp_path).code == 1
+
+
+@pytest.mark.parametrize(
+    ("later", "limit", "code"),
+    [
+        (two_groups(), "10%", 0),
+        (two_groups(), "5", 4),
+        (two_groups() + ",deny\n" * 26, "10%", 0),
+        (two_groups() + ",deny\n" * 27, "10%", 3),  # 80 of 107 is under 75%
+        (two_groups(yes="deny"), "10%", 3),
+    ],
+    ids=range(5),
+)
+def test_the_starter_does_not_pass_what_it_cannot_judge(later, limit, code, tmp_path):
+    cli("init", "d.csv", *FLAGS, cwd=write(tmp_path, {"d.csv": two_groups() + ",deny\n"}))
+    run = cli("eval", "policy.fair", "--set", f"max_gap={limit}", cwd=write(tmp_path, {"d.csv": later}))
+    assert run.code == code, run.text
+
+
+def test_the_starter_warns_of_a_column_of_counts(tmp_path):
+    data = two_groups().replace("\r\n", ",7\n").replace(",7", ",Headcount", 1)
+    cli("init", "d.csv", *FLAGS, cwd=write(tmp_path, {"d.csv": data}))
+    assert "WARN  settings" in cli("eval", "policy.fair", cwd=tmp_path).out
+
+
+def test_withdrawals_and_declined_answers_are_not_compared(tmp_path):
+    data = two_groups() + two_groups().partition("\n")[2] + "male,withdrawn\n" * 16
+    data += "Prefer not to say,deny\n" * 30
+    flags = (*FLAGS, "--negative=deny", "--exclude=withdrawn")
+    assert cli("init", "d.csv", *flags, cwd=write(tmp_path, {"d.csv": data})).code == 0
+    runs_as_it_is(tmp_path, "FAIL")  # as refusals, the withdrawals would level the rates
+    result = cli("eval", "policy.fair", "--set=max_gap=10%", "--format=json", cwd=tmp_path).json
+    assert (result["outcome"], result["outputs"]) == ("PASS", {"excluded_rows": 16})
 
 
 def test_labels_counts_and_data_outside_the_folder(tmp_path):

@@ -125,7 +125,7 @@ def test_a_cut_off_on_the_wrong_scale_is_remarked_on(metrics):
         (STATUSES, "--by sex --prediction status", 4, "with --positive VALUE"),
         (STATUSES, "--by sex --prediction risk", 4, "use --score risk --cutoff X"),
         (STATUSES, "--by sex --prediction status --positive hire", 4, 'Did you mean --positive "Hired"?'),
-        (STATUSES, "--by sex --prediction status --positive hired", 4, "give --negative"),
+        (STATUSES, "--by sex --prediction status --positive hired", 4, "Give --negative"),
         (STATUSES, "--by sex --score risk --cutoff 0 --label status", 4, "with --positive-label VALUE"),
         ("g,p\n" + "a,hired\na,no\n" * 9 + "a,left\n", USUAL + " --positive hired", 4, "20   left"),
         ("g,p\na,1\nb,\n", USUAL, 4, "first on line 3. Fill them in, or remove"),
@@ -178,3 +178,30 @@ def test_a_link_and_a_pipe_are_read(tmp_path):
     threading.Thread(target=(tmp_path / "pipe").write_text, args=["g,p\na,1\n"], daemon=True).start()
     for name in ("link", "pipe"):
         assert selected(cli("metrics", name, *USUAL.split(), "--format=json", cwd=tmp_path)) == {"a": (1, 1)}
+
+
+def test_rows_with_no_decision_are_left_out_and_counted(metrics):
+    options = "--by sex --prediction status --positive hired --negative rejected --exclude withdrawn"
+    found = metrics(STATUSES, options, "--format=json").json
+    assert [(each["selected"], each["rows"]) for each in found["groups"]] == [(1, 2), (0, 1)]
+    assert (found["rows"], found["excluded_rows"], found["breakdowns"][0]["ungrouped_rows"]) == (4, 1, 0)
+    assert "leaves out 1 row" in metrics(STATUSES, options).out
+    assert "both --negative and --exclude" in metrics(STATUSES, options, "--exclude=REJECTED").err
+    assert metrics(STATUSES, "--by sex --prediction status --positive hired --exclude withdrawn").code == 2
+
+
+def test_a_table_of_counts_without_its_option_is_pointed_out(metrics):
+    options = "--by sex --prediction hired"
+    assert "add --count people" in metrics(HIRING, options).out
+    assert "add --count people" in metrics(HIRING, options, "--format=csv").err
+    assert "add --count people" in metrics(HIRING, options, "--format=json").json["notes"][0]
+    assert "--count" not in metrics(HIRING, options, "--count=people").out
+
+
+def test_a_sheet_that_is_passed_over_is_named(metrics):
+    book = workbook(Q1=[["g", "p"], ["a", 1]], Q2=[["group", "p"], ["a", 0]])
+    assert 'other sheets are not read: "Q2"' in metrics(book, USUAL).out
+
+
+def test_a_repeated_column_is_shown_by_its_header(metrics):
+    assert "p (copy 2)" in metrics("g,p,p\na,1,0\n", USUAL).err

@@ -10,7 +10,6 @@ from __future__ import annotations
 
 import argparse
 import os
-import re
 import shlex
 import sys
 from pathlib import Path
@@ -18,22 +17,19 @@ from pathlib import Path
 from fairpolicy.authoring.finding import SUFFIX
 from fairpolicy.authoring.interview import Interview
 from fairpolicy.authoring.starter import TABLE, Answers, name_for, policy_text, test_text
+from fairpolicy.cli.decisions import add_value_options, settle_values
 from fairpolicy.core.errors import EvidenceError, UsageError
 from fairpolicy.core.files import write_new
 from fairpolicy.core.text import printable
 from fairpolicy.sql.peek import Peek, peek
+from fairpolicy.tables.remedies import with_options
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", type=Path, help="a file with a row for each decision")
     parser.add_argument("--by", metavar="COLUMN", action="append", help="a protected column; may be repeated")
     parser.add_argument("--prediction", metavar="COLUMN", help="the column of the model's decisions")
-    parser.add_argument(
-        "--positive", metavar="VALUE", help="the favourable decision, unless it is 1, true or yes"
-    )
-    parser.add_argument(
-        "--negative", metavar="VALUE", action="append", help="each other decision, where there are several"
-    )
+    add_value_options(parser)
     parser.add_argument(
         "--label", metavar="COLUMN", help="the column of true outcomes; adds equal opportunity"
     )
@@ -63,10 +59,7 @@ def run(options: argparse.Namespace) -> int:
             raise UsageError(f"{path} already exists. Name another policy with --out, or remove it.")
     if options.positive_label is not None and options.label is None:
         raise UsageError("--positive-label is about the column that --label names. Add --label.")
-    if options.negative and options.positive is None:
-        raise UsageError("--negative needs --positive. Add --positive VALUE for the favourable decision.")
-    if not all(map(str.strip, options.negative or ())):
-        raise UsageError("--negative is empty. Give it a value, or leave it out.")
+    settle_values(options)
     found = _peek(options)
     if not found.rows:
         raise UsageError(f"{options.data} has no rows to learn from. Name a file that has some.")
@@ -98,10 +91,7 @@ def _peek(options: argparse.Namespace) -> Peek:
             options.data, separator=given("separator"), encoding=given("encoding"), sheet=given("sheet")
         )
     except EvidenceError as error:
-        # The reader's remedies name a table's clauses, which are flags here.
-        raise EvidenceError(
-            re.sub(r"`(separator|encoding|sheet)`(?: in the table)?", r"--\1", str(error))
-        ) from None
+        raise EvidenceError(with_options(str(error))) from None
 
 
 def _answers(interview: Interview, options: argparse.Namespace) -> Answers:
@@ -113,7 +103,7 @@ def _answers(interview: Interview, options: argparse.Namespace) -> Answers:
     several = bool(options.negative)
     decisions = interview.yes_no_column(options.prediction, "--prediction", "the model's decision", several)
     prediction = (
-        interview.one_among(decisions, options.positive, options.negative)
+        interview.one_among(decisions, options.positive, options.negative, options.exclude or ())
         if several
         else interview.favourable(decisions, options.positive, "--positive")
     )

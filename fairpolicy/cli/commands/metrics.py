@@ -20,6 +20,7 @@ from typing import Any
 
 from fairpolicy.api.compile import compile_policy
 from fairpolicy.api.run import run_policy
+from fairpolicy.cli.decisions import add_value_options, settle_values
 from fairpolicy.cli.options import add_resource_options, requested
 from fairpolicy.cli.output import page_width, use_colour
 from fairpolicy.core.errors import EvidenceError, UsageError
@@ -33,7 +34,7 @@ from fairpolicy.explore.names import policy_name
 from fairpolicy.explore.summary import summarise
 
 _PASSED_ON = (
-    *("prediction", "positive", "negative", "score", "label", "positive_label", "count"),
+    *("prediction", "positive", "negative", "exclude", "score", "label", "positive_label", "count"),
     *("separator", "encoding", "decimal_mark", "sheet"),
 )
 
@@ -57,13 +58,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     source.add_argument("--prediction", metavar="COLUMN", help="decisions: 1/0, true/false or yes/no")
     source.add_argument("--score", metavar="COLUMN", help="scores, in place of decisions")
     decisions.add_argument("--cutoff", metavar="X", help="a score at or above this is selected")
-    decisions.add_argument("--positive", metavar="VALUE", help="the favourable decision, such as hired")
-    decisions.add_argument(
-        "--negative",
-        action="append",
-        metavar="VALUE",
-        help="each other decision, where there are several (repeatable)",
-    )
+    add_value_options(decisions)
     labels = parser.add_argument_group("true outcomes")
     labels.add_argument("--label", metavar="COLUMN", help="what really happened; adds error rates")
     labels.add_argument("--positive-label", metavar="VALUE", help="the label that means yes, such as repaid")
@@ -101,25 +96,21 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _parameters(options: argparse.Namespace) -> dict[str, Any]:
+    settle_values(options)
     params = {name: value for name in _PASSED_ON if (value := getattr(options, name)) is not None}
     if params.get("separator") == r"\t":
         params["separator"] = "\t"
     for name, value in params.items():
-        if name != "separator" and not all(map(str.strip, value if name == "negative" else [value])):
+        if name != "separator" and isinstance(value, str) and not value.strip():
             raise UsageError(f"--{name.replace('_', '-')} is empty. Give it a value, or leave it out.")
     for name, needed, remedy in (
         ("score", "cutoff", "Add --cutoff X: a score at or above X is selected."),
         ("cutoff", "score", "Use --score COLUMN in place of --prediction."),
         ("positive", "prediction", "For the values of --label, use --positive-label."),
-        ("negative", "positive", "Add --positive VALUE for the favourable decision."),
         ("positive_label", "label", "Add --label COLUMN."),
     ):
         if getattr(options, name) is not None and getattr(options, needed) is None:
             raise UsageError(f"--{name.replace('_', '-')} needs --{needed}. {remedy}")
-    if options.negative:
-        params["negative"] = list({fold(value): value for value in options.negative}.values())
-        if fold(options.positive) in map(fold, options.negative):
-            raise UsageError(f"{quoted(options.positive)} is both --positive and --negative. Choose one.")
     if options.cutoff is not None:
         if read_number(options.cutoff) is None:
             raise UsageError(f"--cutoff {quoted(options.cutoff)} is not a number. Write it like 0.5 or 50%.")
