@@ -12,6 +12,7 @@ from fairpolicy.builtins.signatures import Signature
 from fairpolicy.check.policy import Policy
 from fairpolicy.core.notation import trimmed
 from fairpolicy.core.source import Diagnostic, Span
+from fairpolicy.core.text import quoted, suggest
 from fairpolicy.syntax import tree
 
 _VERIFYING = ("sha256", "signed_by", "schema")
@@ -28,6 +29,8 @@ def lint(policy: Policy, errors: Sequence[Diagnostic]) -> list[Diagnostic]:
     found = list(_unguarded(policy, rules))
     with suppress(TooIntricate, RecursionError):
         found += _settled(policy, rules)
+        if not errors:
+            found += _idle_waivers(policy)
     # With an error about, what looks unused may be what the faulty line meant to name.
     if not errors:
         found += [*_unused(policy), *_unused_imports(policy), *_unused_locals(policy)]
@@ -85,6 +88,33 @@ def _unused(policy: Policy) -> Iterator[Diagnostic]:
         elif isinstance(each, tree.Parameter | tree.Definition | tree.Function) and id(each) not in used:
             message = f"the {_NOUNS[type(each)]} {each.name.text} is never used"
             yield _warning("unused", each.name.span, message, "Use it in a rule, or remove it.")
+
+
+def _idle_waivers(policy: Policy) -> Iterator[Diagnostic]:
+    """Those that ask for a name which the rule's `for` never takes, such as "Sex" for "sex"."""
+    expander = Expander(policy, Terms())
+    for waiver in policy.scope.module.declarations:
+        if not isinstance(waiver, tree.Waiver):
+            continue
+        bound = Bound()
+        binders = expander.binders(policy.rules[waiver.rule.text].binders, bound)
+        taken = {each.parts[2]: _texts(each.parts[0]) for each in binders if len(each.parts) == 3}
+        for test in expander.when(waiver.when, bound).operands("and"):
+            for variable, wanted in (test.parts, test.parts[::-1]) if test.operator == "==" else ():
+                names = taken.get(variable)
+                if names and wanted.operator == "constant" and wanted.parts[0] not in names:
+                    name = str(wanted.parts[0])
+                    message = f"this waives nothing: {waiver.rule.text} has no instance for {quoted(name)}"
+                    yield _warning("unused", waiver.span, message, suggest(name, names))
+
+
+def _texts(source: Term) -> list[str]:
+    """The items of a list of written texts, and none for anything else."""
+    items = source.by_default.parts if source.by_default.operator == "list" else ()
+    texts = [
+        item.parts[0] for item in items if item.operator == "constant" and isinstance(item.parts[0], str)
+    ]
+    return texts if len(texts) == len(items) else []
 
 
 def _verifies(declaration: tree.Declaration) -> bool:

@@ -100,7 +100,9 @@ class Library:
         if found := shipped or next(iter(own), None):
             return found
         known = [*filter(None, self._beside), *self.shipped_packages()]
-        otherwise = f"Put a file that begins `package {package}` beside this one."
+        otherwise = (
+            f"Put a file that begins `package {package}` beside this one. Other folders are not searched."
+        )
         if package.partition(".")[0] in ("rego", "future", "data", "input"):
             otherwise = "Delete it, or its first word: there is nothing to switch on, and no `data` tree."
         raise NotFound(f"there is no package {package}", suggest(package, known, otherwise))

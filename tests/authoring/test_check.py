@@ -149,3 +149,13 @@ def test_checking_the_gate_imports_no_database_and_no_parser_generator():
     )
     assert cli("check", "aidefend.gate").code == 0
     subprocess.run([sys.executable, "-c", program], check=True, capture_output=True)
+
+
+@pytest.mark.parametrize(
+    ("when", "kinds"),
+    [('a == "Sex"', ["unused"]), ('"age" == a', ["unused"]), ('a == "sex"', []), ('a != "age"', [])],
+)
+def test_a_waiver_that_names_no_instance(when, kinds, tmp_path):
+    rule = 'threshold r for a in ["sex"] needs enough { gap(count(g) for g in groups(t, a)) < 9 }\n'
+    team = f'package team\ninclude p\nwaive r when {when} until "2030-01-01" because "agreed"\n'
+    assert warnings(tmp_path, team, **{"company.fair": HEAD + rule}) == kinds

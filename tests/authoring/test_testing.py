@@ -106,3 +106,8 @@ def test_coverage_lists_rules_that_were_not_seen_both_ways(run_tests):
     late = SETTING.replace("01-01", "01-03").replace(",        4", ",3") + "expect fresh is INSUFFICIENT_DATA"
     assert run_tests(failing, passing, flags=["--fail-on-uncovered"]).code == 1
     assert run_tests(failing, passing, late, flags=["--fail-on-uncovered"]).code == 0
+
+
+def test_a_test_that_fails_covers_nothing(run_tests):
+    run = run_tests(SETTING + "expect parity is PASS", flags=["--coverage"])
+    assert "parity (credit.fair:13): never decided" in run.out

@@ -42,7 +42,8 @@ def run(options: argparse.Namespace) -> int:
         for test in tests_of(policy):
             if options.match.casefold() in test.title.casefold():
                 tested = run_test(policy, test)
-                traces.append((policy, tested.entries))
+                # A test that fails vouches for nothing that it saw.
+                traces.append((policy, [] if tested.misses else tested.entries))
                 failed += bool(tested.misses)
                 _print(_test_page(tested), apart=bool(tested.misses))
     if traces:
