@@ -39,7 +39,7 @@ COMMANDS = {
         "gate": "run the signed release gate",
         "admit": "exit 0 only for a signed, unexpired PASS",
         "keygen": "make a key pair",
-        "sign": "sign a file",
+        "sign": "sign files",
         "serve": "run the decision service",
         "service": "manage the service's API keys and stored decisions",
         "completion": "print a shell completion script",

@@ -31,7 +31,7 @@ _POLICY_FUNCTION = {
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("shell", choices=tuple(_POLICY))
+    parser.add_argument("shell", choices=tuple(_POLICY), help="the shell that will read the script")
 
 
 def run(options: argparse.Namespace) -> int:
