@@ -125,3 +125,31 @@ def test_a_clause_that_a_document_gives_in_the_wrong_type_is_an_error():
 def test_a_rule_cites_the_queries_behind_a_value_that_another_rule_computed_first():
     result = on_people("total := sum(t.x)\nthreshold one { total > 0 }\nthreshold two { total > 1 }")
     assert entry(result, "two").queries == entry(result, "one").queries == (len(result.queries) - 1,)
+
+
+def test_declared_groups_stay_when_a_filter_leaves_no_rows():
+    text = """
+        table t from "t.csv" {
+            ...name, values in {"g": ["a", "b"]}: one_of(values)
+            p: binary
+        }
+        coverage r for g in groups([r for r in t if r.p], "g") { count(g) > 0 }
+    """
+    found = statuses(run(text, {"t.csv": "g,p\na,0\n"}), "r")
+    assert found == {"a": "INSUFFICIENT_DATA", "b": "INSUFFICIENT_DATA"}
+
+
+def test_declared_groups_count_toward_the_limit(monkeypatch):
+    monkeypatch.setattr(limits, "GROUPS", 3)
+    text = 'table t from "t.csv" {\ng: one_of("a", "b")\nh: text\n}\n'
+    text += 'threshold r { count(groups(t, ["g", "h"])) > 0 }'
+    assert run(text, {"t.csv": "g,h\na,x\na,y\n"}).outcome == "ERROR"
+
+
+def test_redaction_withholds_the_parts_of_a_suppressed_group():
+    text = """
+        threshold r { count(at_least(groups(t, "g"), 3)) > 0 }
+        output o := [[sum(h.x) for h in groups(g, "p")] for g in groups(t, "g")]
+    """
+    result = on_people(text, people(a=(2, 2), b=(3, 3)), redact=True)
+    assert result.outputs["o"] == [[None], [3]]
