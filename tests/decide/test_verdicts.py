@@ -108,9 +108,9 @@ def test_a_parameter_does_not_reach_a_definition_of_its_name_in_another_package(
     assert run(text, files, params={"most": 9}).outcome == "FAIL"
 
 
-def test_a_fixed_parameter_does_not_reach_a_definition_of_its_name_in_another_package():
+def test_a_fixed_parameter_does_not_reach_one_of_its_name_in_another_package():
     files = {
-        "limits.fair": "package limits\nmost := 1\n",
+        "limits.fair": "package limits\nparam most: number := 1\n",
         "base.fair": "package base\nimport limits\nparam most: number := 1\n"
         "threshold r { most <= limits.most }\n",
     }
@@ -153,3 +153,14 @@ def test_redaction_withholds_the_parts_of_a_suppressed_group():
     """
     result = on_people(text, people(a=(2, 2), b=(3, 3)), redact=True)
     assert result.outputs["o"] == [[None], [3]]
+
+
+def test_an_answer_for_one_group_does_not_stand_for_another_that_asks_later():
+    text = """
+        cohorts := groups(t, "g")
+        above(g, n) := median(r.x for r in g if r.x > n)
+        early := above(cohorts[0], 0) + above(cohorts[1], 1)
+        threshold r { true }
+        output o := [early, above(cohorts[1], early - early)]
+    """
+    assert on_people(text, people(a=(0, 4), b=(0, 6))).outputs["o"] == [2 + 3.5, 3]
