@@ -159,7 +159,8 @@ def test_an_answer_for_one_group_does_not_stand_for_another_that_asks_later():
     text = """
         cohorts := groups(t, "g")
         above(g, n) := median(r.x for r in g if r.x > n)
-        early := above(cohorts[0], 0) + above(cohorts[1], 1)
+        zero := count(t) - 10  # known only once the groups are, so each group is asked on its own
+        early := above(cohorts[0], zero) + above(cohorts[1], zero + 1)
         threshold r { true }
         output o := [early, above(cohorts[1], early - early)]
     """
