@@ -1,7 +1,10 @@
 import os
+import signal
 
 from hypothesis import HealthCheck, settings
 
+# A shell starts a background job with Ctrl-C ignored, and some tests send it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 os.environ["FAIRPOLICY_DEBUG"] = "1"
 os.environ.pop("COSIGN_PASSWORD", None)
 

@@ -66,7 +66,7 @@ class Access:
             return target[0] if target else PENDING
         if first_unknown(target, key) is None:
             if isinstance(target, Table):
-                return operators.row_by_key(self._session, target, key)
+                return operators.row_by_key(target, key)
             if isinstance(target, Row | OneRow) and isinstance(key, str):
                 return self.field(target, key, text)
             if isinstance(target, dict) and isinstance(key, RowValue):

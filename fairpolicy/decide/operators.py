@@ -112,7 +112,7 @@ def _in_column(session: Session, needle: Value, column: Column) -> Value:
     other = lifted(element, needle.kind)
     if isinstance(needle, RowText) and isinstance(other, RowText):
         if other.cell.operator == "cell" and other.cell.keyed and not other.cell.operands:
-            return RowBool(unless(needle.unknown, row_by_key(session, table, needle).found))
+            return RowBool(unless(needle.unknown, row_by_key(table, needle).found))
         one, another = row_values.text_pair(needle, other)
         rows = aggregates.in_group(table)
         among = term("among", one, another, rows, value=table.origin.name, nullable=True)
@@ -121,7 +121,7 @@ def _in_column(session: Session, needle: Value, column: Column) -> Value:
     return values if isinstance(values, Unknown) else row_values.contained(needle, values)
 
 
-def row_by_key(session: Session, table: Table, key: Value) -> Value:
+def row_by_key(table: Table, key: Value) -> Value:
     """`table[key]`"""
     facts = table.origin.facts
     if facts.spec.key is None:
@@ -136,8 +136,7 @@ def row_by_key(session: Session, table: Table, key: Value) -> Value:
         )
     if table.key is None:
         return PENDING
-    if (doubts := aggregates.filter_doubts(session, table)) is not None:
-        return doubts
+    # A row for which the filter is unknown is not found, and so is unknown; the others are not in doubt.
     exists = terms.negated(is_null(looked_up(own.cell, key.written)))
     wanted = aggregates.in_group(table)
     found = exists if wanted is TRUE else both(exists, pick(looked_up(wanted, key.written), TRUE, FALSE))

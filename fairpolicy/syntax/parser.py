@@ -40,6 +40,12 @@ class Reading(NamedTuple):
 
 def decode_source(name: str, data: bytes, path: Path | None = None, shipped: bool = False) -> Source:
     """The text of a policy file, with plain line feeds. `data` is kept, for digests and signatures."""
+    if data.startswith(b"PK\x03\x04"):
+        message, remedy = (
+            "the file is a ZIP archive, not a policy",
+            "For a pack, use `fairpolicy replay` or `show`.",
+        )
+        raise PolicyError([Diagnostic("encoding", message, Span(Source(name, "", path=path), 0, 0), remedy)])
     if len(data) > POLICY_BYTES:
         message = f"the file is larger than {POLICY_BYTES // MIB} MiB, the limit for a policy"
         remedy = "Check that this is a policy and not data. Split a large policy with `import` and `include`."

@@ -1,11 +1,14 @@
 """Files that an earlier release wrote. When one of these fails, mend the code and never the fixture."""
 
+import hashlib
 import json
 
 import jsonschema
 import pytest
 
 from fairpolicy.audit import contents
+from fairpolicy.core.shipped import POLICIES
+from fairpolicy.core.version import __version__
 from fairpolicy.report.formats import FORMATS
 from fairpolicy.result import model
 from fairpolicy.result.serial import SCHEMA_PATH
@@ -35,7 +38,14 @@ def test_a_first_version_result_fits_its_schema_and_is_judged():
 
 
 @pytest.mark.parametrize(("name", "outcome"), [("eval", "FAIL"), ("gate", "PASS")])
-def test_a_first_version_pack_replays(name, outcome, monkeypatch):
-    monkeypatch.setattr("fairpolicy.audit.replay.__version__", "a later release")
+def test_a_first_version_pack_replays(name, outcome):
+    """If only the words differ, raise the version: replay expects one release to say the same each time."""
     run = cli("replay", f"{name}.zip", "--key", f"{name}.pub", "--format", "json", cwd=FIXTURES / "pack.v1")
     assert (run.code, run.json["replayed"]) == (0, outcome), run.text
+
+
+def test_the_version_is_raised_when_a_shipped_file_changes():
+    """Otherwise the packs that users made with this version would replay as DIFFERENT."""
+    shipped = sorted(path for path in POLICIES.rglob("*.*") if not path.stem.endswith("_test"))
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in shipped)).hexdigest()
+    assert json.loads((FIXTURES / "releases.json").read_text()).get(__version__) == digest

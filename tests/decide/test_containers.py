@@ -23,6 +23,8 @@ CSV = "id,g,p,x\nr1,a,1,1\nr2,b,0,2\nr3,b,1,\n"
         ('count(g for g in groups(t, "g") if g != groups(t, "g")[0]) == 1', "PASS"),
         ('{"a": t["r1"]} != {"a": t["r1"]}', "ERROR"),
         ('count(distinct([t["r1"], t["r1"]])) == 2', "ERROR"),
+        ("every r in t { [s for s in t if s.x > 1][r.id] == null }", "FAIL"),
+        ("every r in t { [s for s in t if s.x > 0][r.id].x > 0 }", "INSUFFICIENT_DATA"),
         ("[t.x] != [t.x]", "ERROR"),
     ],
 )

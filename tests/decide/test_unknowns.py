@@ -58,7 +58,7 @@ UNKNOWN = [
     "count(r for r in with_x if r.x in doubtful.x)",
     "count(r for r in with_g if r.g in doubtful.g)",
     "count(r for r in t if r.id in doubtful.id)",
-    'sum(doubtful[r.id].x for r in t if r.id == "r3")',
+    "sum(doubtful[r.id].x for r in t)",
     "count(r for r in t if r.g in t.id)",
     "count(r for r in t if r.g in no_rows.g)",
     "count(r for r in t if r.id in t.g)",
