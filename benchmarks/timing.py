@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-ROUNDS = 9
+ROUNDS = 21
 SECONDS_EACH = 45  # a command that has run for this long in all is not run again
 MB = 10**6
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from fairpolicy.core.text import plural
-from fairpolicy.sql.sources import cell
+from fairpolicy.sql.sources import WIDE, cell
 from fairpolicy.sql.stage import WEIGHT, Stage
 from fairpolicy.tables.header import used
 
@@ -14,7 +14,6 @@ MOST_STORED = 5_000_000  # records of a keyless table; the rows of a larger one 
 FEWEST_CODED = 200_000  # records
 _SAMPLE = 20_000  # records
 _MOST_CODES = 200
-_WIDE = 32  # columns
 
 
 def as_texts(stage: Stage, positions: Sequence[int]) -> list[str]:
@@ -25,7 +24,7 @@ def as_texts(stage: Stage, positions: Sequence[int]) -> list[str]:
 def parse(stage: Stage) -> bool:
     """Whether some columns of the records are held as ENUMs."""
     source, spec = stage.source, stage.spec
-    if len(source.header) > _WIDE:
+    if len(source.header) > WIDE:
         stage.database.free_memory_early()
     stage.build(f"CREATE VIEW {stage.file} AS\n{source.select}")
     places = sorted(

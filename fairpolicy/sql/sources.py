@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from fairpolicy.core import limits
 from fairpolicy.core.columns import Finding
 from fairpolicy.sql.quoting import literal, path_literal
 from fairpolicy.tables.header import positions, used
@@ -15,6 +16,10 @@ from fairpolicy.tables.origin import Dialect, LineFinder, Origin, RegularCsv
 
 # None of DuckDB's guesses about a path apply.
 AS_IT_IS = "hive_partitioning = false"
+# Small buffers are reused, which is quicker. DuckDB loses a record that is longer than its buffer, so this
+# is only for a file whose records were measured, and the rows are counted again afterwards.
+_BUFFER = 4 * limits.RECORD_BYTES
+WIDE = 32  # columns; such a file takes less memory with large buffers that are freed at once
 _SAMPLE = 3_000  # records
 
 
@@ -40,7 +45,12 @@ def cell(position: int) -> str:
 
 
 def select_csv(
-    path: Path | str, dialect: Dialect, read: Iterable[int], parallel: bool, gzip: bool = False
+    path: Path | str,
+    dialect: Dialect,
+    read: Iterable[int],
+    parallel: bool,
+    gzip: bool = False,
+    small_buffers: bool = False,
 ) -> str:
     # An empty cell is NULL, and force_not_null misses the quoted ones.
     cells = ", ".join(f"coalesce({cell(position)}, '') AS {cell(position)}" for position in read)
@@ -52,7 +62,8 @@ def select_csv(
         f"\n  columns = {{{columns}}},"
         f"\n  header = true, delim = {literal(dialect.separator)}, quote = '\"', escape = '\"',"
         f"\n  auto_detect = false, compression = '{'gzip' if gzip else 'none'}', {AS_IT_IS}"
-        f"{f', skip = {dialect.skip}' if dialect.skip else ''}{'' if parallel else ', parallel = false'})"
+        f"{f', skip = {dialect.skip}' if dialect.skip else ''}{'' if parallel else ', parallel = false'}"
+        f"{f', buffer_size = {_BUFFER}' if small_buffers else ''})"
     )
 
 
@@ -74,7 +85,13 @@ def csv_source(origin: Origin, table: RegularCsv) -> Source:
 
     return Source(
         # Line breaks in cells can lead the parallel reader astray.
-        select_csv(table.path, table.dialect, read, parallel=not table.line_breaks),
+        select_csv(
+            table.path,
+            table.dialect,
+            read,
+            parallel=not table.line_breaks,
+            small_buffers=len(table.header) <= WIDE,
+        ),
         table.header,
         found,
         table.records,

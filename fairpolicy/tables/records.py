@@ -55,13 +55,12 @@ class Shape:
         self._one_edge = bytes.maketrans(b"\r\n", self._separator * 2)
         self._blank_row = re.compile(rb'\n(?:(?:"")? *+%b)*+(?:"")? *+(?=\n)' % re.escape(self._separator))
         filler = re.escape(self._separator) + rb' \t"\xc2\xa0' if blanks_matter else b"\r"
+        self._padding = set(b' \t"\xc2\xa0') - set(self._separator)
         self._blank = re.compile(rb"\n[%b\r]*\n" % filler) if blanks_matter or width == 1 else None
 
     def records(self, data: bytes) -> tuple[int, bool] | None:
         """How many records the block holds and whether a cell has a line break; None if it is irregular."""
-        if self._blank and (
-            self._blank.search(data) or self._blank.match(b"\n" + data[: data.find(b"\n") + 1])
-        ):
+        if self._holds_blank_row(data):
             return None
         skeleton = whole = data.translate(None, self._content)
         if b'"' in skeleton:
@@ -79,6 +78,16 @@ class Shape:
             return None
         broken = skeleton is not whole and whole.count(b"\n") + whole.count(b"\r") != count * len(self._end)
         return count, broken
+
+    def _holds_blank_row(self, data: bytes) -> bool:
+        if self._blank is None:
+            return False
+        if self._blank.match(b"\n" + data[: data.find(b"\n") + 1]):
+            return True
+        # With no padding, a blank row of the right width has one spelling, which is quicker to look for.
+        if any(padding in data for padding in self._padding):
+            return bool(self._blank.search(data))
+        return b"\n" + self._record in data
 
     def may_hide_records(self, data: bytes) -> bool:
         """Whether the lines of a quoted cell hold as many separators as whole records would."""
