@@ -71,7 +71,8 @@ def language():
         yield from (f"{package} {rule.kind} {name}" for name, rule in policy.rules.items())
         yield from (f"{package} output {name}" for name in policy.outputs)
         for function in policy.declared(tree.Function) if package.startswith("std.") else ():
-            yield f"{package} {function.name.text}({', '.join(each.span.text for each in function.arguments)})"
+            arguments = ", ".join(each.span.text for each in function.arguments)
+            yield f"{package} {function.name.text}({arguments})"
 
 
 def formats_and_routes():

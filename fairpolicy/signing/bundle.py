@@ -75,7 +75,8 @@ def _parse(bundle: bytes, shown: str) -> _Claim:
 
 def _why_not(claim: _Claim, key: PublicKey, shown: str) -> str:
     if claim.hint and claim.hint != _hint(key):
-        return f"{shown} was signed with another key than {key.shown}. Use the signer's key; if you are the signer, sign it again."
+        remedy = "Use the signer's key; if you are the signer, sign it again."
+        return f"{shown} was signed with another key than {key.shown}. {remedy}"
     cause = (
         "the signature is damaged or was made with another key"
         if claim.hash_name

@@ -266,10 +266,11 @@ def test_files_as_editors_save_them(encoding, ending):
     [
         (b"package p\n# caf\xe9\n", "p.fair:2:6: error: the file is not UTF-8 text"),
         (codecs.BOM_UTF16_LE + b"p", "not UTF-16 text"),
-        (b"PK\x03\x04\x00\x00", "not text"),
+        (b"PK\x03\x04\x00\x00", "a ZIP archive"),
+        (b"\x01\x02\x03\x04\x00\x00", "not text"),
         (b"#" * (POLICY_BYTES + 1), "larger than"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_files_that_are_not_policies(data, words):
     with pytest.raises(PolicyError, match=words):
