@@ -12,7 +12,6 @@ from statistics import median
 from typing import NamedTuple
 
 ROUNDS = 21
-SECONDS_EACH = 45  # a command that has run for this long in all is not run again
 MB = 10**6
 
 
@@ -59,10 +58,11 @@ def run(command: Command) -> tuple[Cost, str]:
 
 
 def side_by_side(*commands: Command) -> list[Cost]:
+    """A command runs until it has taken 20 s in all, or 45 s if it has not yet run three times."""
     runs: list[list[Cost]] = [[] for _ in commands]
     for _ in range(ROUNDS):
         for command, costs in zip(commands, runs, strict=True):
-            if sum(each.seconds for each in costs) < SECONDS_EACH:
+            if sum(each.seconds for each in costs) < (45 if len(costs) < 3 else 20):
                 costs.append(run(command)[0])
     return [Cost(median(each.seconds for each in costs), max(each.peak for each in costs)) for costs in runs]
 
