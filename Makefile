@@ -9,6 +9,7 @@ demo: $(VENV)/.installed
 	$(BIN)/fairpolicy demo
 
 test: $(VENV)/.installed-dev
+	$(BIN)/python -m compileall -q fairpolicy
 	$(BIN)/python -m pytest -q -n auto --dist worksteal
 
 lint: $(VENV)/.installed-dev

@@ -48,6 +48,7 @@ class Files:
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._closed = True
+        self._workspace.stop()
         self._exit.close()
 
     def _wait_for_readers(self) -> None:

@@ -62,6 +62,10 @@ class Workspace:
             self._close()  # a second Ctrl-C must not leave the data behind
             raise
 
+    def stop(self) -> None:
+        """Copying ends at its next chunk. What was copied stays until the block is left."""
+        self._open = False
+
     def _close(self) -> None:
         with self._state:
             self._open = False
