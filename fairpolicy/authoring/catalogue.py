@@ -7,6 +7,7 @@ import re
 from fairpolicy.check.library import Library
 from fairpolicy.check.policy import Policy, annotated
 from fairpolicy.core.source import Span
+from fairpolicy.core.text import single_spaced
 from fairpolicy.report.grids import Grid
 from fairpolicy.report.layout import Page
 from fairpolicy.syntax import tree
@@ -15,12 +16,8 @@ from fairpolicy.syntax.parser import comment_above, parse
 Entry = tuple[str, str]  # a heading line, and what is said of it
 
 
-def _one_line(text: str) -> str:
-    return " ".join(text.split())
-
-
 def _about(span: Span) -> str:
-    return _one_line(comment_above(span))
+    return single_spaced(comment_above(span))
 
 
 def _summary(package: tree.Package) -> str:
@@ -47,17 +44,17 @@ def list_shipped(page: Page) -> None:
 
 
 def _input(evidence: tree.Evidence) -> Entry:
-    place = f", from {_one_line(evidence.path.span.text)}" if evidence.path else ""
+    place = f", from {single_spaced(evidence.path.span.text)}" if evidence.path else ""
     about = _about(evidence.span) or " ".join(annotated(evidence.annotations, "title"))
     return f"{evidence.name.text}: {evidence.kind}{place}", about
 
 
 def _parameter(policy: Policy, parameter: tree.Parameter) -> Entry:
-    heading = f"{parameter.name.text}: {_one_line(parameter.type.span.text)}"
+    heading = f"{parameter.name.text}: {single_spaced(parameter.type.span.text)}"
     if fixed := policy.fixed.get(parameter.name.text):
-        heading += f" := {_one_line(fixed.value.span.text)}  (fixed)"
+        heading += f" := {single_spaced(fixed.value.span.text)}  (fixed)"
     elif parameter.default:
-        heading += f" := {_one_line(parameter.default.span.text)}"
+        heading += f" := {single_spaced(parameter.default.span.text)}"
     elif _is_required(policy, parameter):
         heading += "  (required)"
     return heading, _about(parameter.span)

@@ -6,9 +6,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from fairpolicy.check.library import SUFFIX
 from fairpolicy.core.errors import UsageError
-
-SUFFIX = ".fair"
 
 
 def policy_files(names: Iterable[str]) -> list[str]:

@@ -11,8 +11,8 @@ from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
 from fairpolicy.authoring.checking import Checked, check
-from fairpolicy.authoring.finding import SUFFIX
 from fairpolicy.authoring.lookup import Meaning, look_up
+from fairpolicy.check.library import SUFFIX
 from fairpolicy.core.errors import FairpolicyError
 from fairpolicy.core.source import Diagnostic, Source, Span
 from fairpolicy.core.version import __version__

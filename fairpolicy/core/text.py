@@ -22,6 +22,10 @@ def fold(text: str) -> str:
     return tidy(tidy(text).casefold())
 
 
+def single_spaced(text: str) -> str:
+    return " ".join(text.split())
+
+
 def printable(text: str) -> str:
     """Text that cannot move a terminal's cursor or reorder its line."""
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)

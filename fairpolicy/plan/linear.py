@@ -45,9 +45,6 @@ class Linear(NamedTuple):
     def plus(self, other: Linear) -> Linear:
         return total([*self.parts.items(), *other.parts.items()], self.offset + other.offset)
 
-    def minus(self, other: Linear) -> Linear:
-        return self.plus(other.scaled(-1))
-
     def times(self, other: Linear) -> Linear:
         if len(self.parts) * len(other.parts) > limits.ROW_EXPRESSION_TERMS:
             raise Fault("this product over rows is too large. Prepare the column in the file")

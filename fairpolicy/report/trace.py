@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from fairpolicy.core.columns import Finding
 from fairpolicy.core.notation import read_number
 from fairpolicy.core.status import Status
+from fairpolicy.core.text import single_spaced
 from fairpolicy.report.grids import counts_text, finding_text, group_grid, witness_grid
 from fairpolicy.report.layout import Page, safe
 from fairpolicy.report.wording import label, place
@@ -99,13 +100,9 @@ def messages(line: Line) -> list[str]:
     for comparison in line.comparisons:
         left = line.operands[comparison.left]
         named = tested > 2 and left.text not in (left.shown, left.value)
-        said.append(f"{_one_line(left.text)}: {comparison.message}" if named else comparison.message)
+        said.append(f"{single_spaced(left.text)}: {comparison.message}" if named else comparison.message)
     bare = line.message in ("this is true", "this is false") and bool(line.because or said)
     return list(dict.fromkeys(filter(None, (*said, "" if bare else line.message))))
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())
 
 
 def _write_line(page: Page, line: Line, verbose: bool, told: set[object]) -> None:
@@ -142,7 +139,7 @@ def _write_operands(page: Page, line: Line, verbose: bool, told: set[object]) ->
             adds = not alike and (operand.type != "bool" or len(line.operands) > 1)
         literal = operand.text in (operand.shown, operand.value) or operand.text[:1].isdigit()
         if adds and not literal and operand is not defined and operand.text not in told:
-            page.prose(f"{_one_line(operand.text)} = {value}", INDENT + 2)
+            page.prose(f"{single_spaced(operand.text)} = {value}", INDENT + 2)
             told.add(operand.text)
         if operand.groups and (groups := frozenset(operand.groups)) not in told:
             grid = group_grid(operand, None if verbose else MOST_GROUPS)

@@ -25,19 +25,16 @@ class KeySets:
         """How many of the keys are empty, and how many repeat the one before."""
         with self._lock:
             # Being the same as sound keys is quicker to show than being sound.
-            first = next(
-                (each for each in dict.fromkeys(self._first.values()) if self._same(each, keys)), None
-            )
-            [(empty, repeated)] = (
-                [(0, 0)]
-                if first
-                else self._database.query(
-                    "SELECT count(*) FILTER (key = ''), count(*) FILTER (key <> '' AND key = previous)"
-                    f" FROM ({with_previous(keys)})"
-                )
+            for first in dict.fromkeys(self._first.values()):
+                if self._same(first, keys):
+                    self._first[keys.table] = first
+                    return 0, 0
+            [(empty, repeated)] = self._database.query(
+                "SELECT count(*) FILTER (key = ''), count(*) FILTER (key <> '' AND key = previous)"
+                f" FROM ({with_previous(keys)})"
             )
             if not empty and not repeated:
-                self._first[keys.table] = first or keys
+                self._first[keys.table] = keys
             return empty, repeated
 
     def are_alike(self, one: str, other: str) -> bool:

@@ -14,9 +14,9 @@ import shlex
 import sys
 from pathlib import Path
 
-from fairpolicy.authoring.finding import SUFFIX
 from fairpolicy.authoring.interview import Interview
 from fairpolicy.authoring.starter import TABLE, Answers, name_for, policy_text, test_text
+from fairpolicy.check.library import SUFFIX
 from fairpolicy.cli.decisions import add_value_options, settle_values
 from fairpolicy.core.errors import EvidenceError, UsageError
 from fairpolicy.core.files import write_new
