@@ -12,3 +12,8 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Parallel workers must collect the same names, and gzip and zip bytes hold the time they were made."""
+    return argname if isinstance(val, bytes) else None
