@@ -72,7 +72,9 @@ def against_the_script(folder: Path) -> Iterator[Row]:
     if CONFORMANCE.is_dir():
         root = folder / "published"
         run(python(folder, str(CONFORMANCE / "release.py"), str(root), str(MILLION)))
-        ours, script = side_by_side(fairpolicy(root, "gate"), python(root, str(CONFORMANCE / "reference.py")))
+        ours, script = side_by_side(
+            fairpolicy(root, "gate"), python(root, str(CONFORMANCE / "reference.py")), seconds=120
+        )
         yield faster("gate, 1M rows", ours, script, 10, "the published script")
         yield larger("gate, 1M rows", ours, script, 1 / 3, "the published script")
 

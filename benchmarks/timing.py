@@ -7,11 +7,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from math import ceil
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-ROUNDS = 21
+MOST_RUNS = 21
 MB = 10**6
 
 
@@ -57,14 +58,19 @@ def run(command: Command) -> tuple[Cost, str]:
     return Cost(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)), printed
 
 
-def side_by_side(*commands: Command) -> list[Cost]:
-    """A command runs until it has taken 20 s in all, or 45 s if it has not yet run three times."""
-    runs: list[list[Cost]] = [[] for _ in commands]
-    for _ in range(ROUNDS):
-        for command, costs in zip(commands, runs, strict=True):
-            if sum(each.seconds for each in costs) < (45 if len(costs) < 3 else 20):
-                costs.append(run(command)[0])
+def side_by_side(*commands: Command, seconds: float = 20) -> list[Cost]:
+    """Each command's runs are spread over the whole measurement, so that a slow minute hits all alike."""
+    runs = [[run(command)[0]] for command in commands]
+    counts = [_runs_for(first.seconds, seconds) for (first,) in runs]
+    turns = (((turn - 0.5) / (count - 1), at) for at, count in enumerate(counts) for turn in range(1, count))
+    for _, at in sorted(turns):
+        runs[at].append(run(commands[at])[0])
     return [Cost(median(each.seconds for each in costs), max(each.peak for each in costs)) for costs in runs]
+
+
+def _runs_for(one_run: float, seconds: float) -> int:
+    """As many as fill the seconds, and three of any command that takes less than about twenty."""
+    return min(MOST_RUNS, max(ceil(seconds / one_run), min(3, ceil(45 / one_run))))
 
 
 def faster(work: str, ours: Cost, other: Cost, least: float, name: str) -> Row:

@@ -100,6 +100,9 @@ class Database:
         """Work side by side keeps the cores busy, but work that may run short of memory takes turns."""
         return nullcontext() if self._is_roomy and records <= _MOST_SIDE_BY_SIDE else self._large_work
 
+    def in_turn(self) -> AbstractContextManager[object]:
+        return self._large_work
+
     def free_memory_early(self) -> None:
         """Otherwise the allocator keeps several buffers of a long file after they are read."""
         self.query(f"SET {_FLUSH} = '16MB'")
@@ -117,7 +120,17 @@ class Database:
         return self.run(lambda cursor: cursor.execute(sql).fetchall(), doing)
 
     def run(self, work: Callable[[Cursor], T], doing: str = "Counting") -> T:
-        """Do `work` with a cursor of its own on a worker thread, since a long query ignores Ctrl-C."""
+        """Do `work` with a cursor of its own, off the main thread, since a long query ignores Ctrl-C."""
+        with self._state:
+            if self._stopped:
+                raise KeyboardInterrupt
+            cursor = self._connection.cursor()
+        if self._progress or threading.current_thread() is threading.main_thread():
+            return self._watch(work, cursor, doing)
+        with self._translated(), self._in_use(cursor):
+            return work(cursor)
+
+    def _watch(self, work: Callable[[Cursor], T], cursor: Cursor, doing: str) -> T:
         results: list[T] = []
         failures: list[BaseException] = []
         done = threading.Event()
@@ -132,10 +145,6 @@ class Database:
                 failures.append(failure)
             done.set()
 
-        with self._state:
-            if self._stopped:
-                raise KeyboardInterrupt
-            cursor = self._connection.cursor()
         try:
             start_thread(perform)
             while not done.wait(_POLL_SECONDS):

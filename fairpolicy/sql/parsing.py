@@ -7,13 +7,14 @@ from collections.abc import Sequence
 
 from fairpolicy.core.text import plural
 from fairpolicy.sql.sources import WIDE, cell
-from fairpolicy.sql.stage import WEIGHT, Stage
+from fairpolicy.sql.stage import WEIGHT, Codes, Stage
 from fairpolicy.tables.header import used
 
 MOST_STORED = 5_000_000  # records of a keyless table; the rows of a larger one are a view of its file
 FEWEST_CODED = 200_000  # records
 _SAMPLE = 20_000  # records
 _MOST_CODES = 200
+_MOST_COMPARED = 4  # values; up to here, comparing a cell with each is quicker than a cast
 
 
 def as_texts(stage: Stage, positions: Sequence[int]) -> list[str]:
@@ -48,7 +49,7 @@ def parse(stage: Stage) -> bool:
     return bool(codes)
 
 
-def _codes(stage: Stage) -> dict[int, str]:
+def _codes(stage: Stage) -> dict[int, Codes]:
     """An ENUM for each column that seems to have few values. Such records group and sort much faster."""
     source, spec = stage.source, stage.spec
     by_lookup = ("binary", "one_of", *["text"] * spec.strict)
@@ -62,15 +63,24 @@ def _codes(stage: Stage) -> dict[int, str]:
         counts = Counter(sample.get(place, ()))
         # With one value the file may be sorted by it, and beside a rare one there may be rarer.
         if 1 < len(counts) <= _MOST_CODES and min(counts.values()) > 2 and "\0" not in "".join(counts):
-            codes[place] = stage.relation(cell(place))
-            stage.code(codes[place], sorted(counts))
+            codes[place] = Codes(stage.relation(cell(place)), sorted(counts))
+            stage.code(codes[place])
     return codes
 
 
-def _store(stage: Stage, places: Sequence[int], codes: dict[int, str]) -> None:
+def _coded(text: str, codes: Codes) -> str:
+    """Null for a cell that has no code."""
+    if len(codes.cells) > _MOST_COMPARED:
+        return f"TRY_CAST({text} AS {codes.name})"
+    # By position, since a result records this statement and cells may be private.
+    values = (f"enum_range(NULL::{codes.name})[{at}]" for at, _ in enumerate(codes.cells, 1))
+    return "CASE " + " ".join(f"WHEN {text} = {each} THEN {each}::{codes.name}" for each in values) + " END"
+
+
+def _store(stage: Stage, places: Sequence[int], codes: dict[int, Codes]) -> None:
     read = used(stage.source.positions)
     stored = [
-        f"TRY_CAST({text} AS {codes[p]}) AS {text}" if p in codes else text
+        f"{_coded(text, codes[p])} AS {text}" if p in codes else text
         for p, text in zip(read, as_texts(stage, read), strict=True)
     ]
     stage.build(f"CREATE TABLE {stage.records} AS SELECT {', '.join(stored)} FROM {stage.file}")

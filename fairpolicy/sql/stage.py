@@ -105,8 +105,7 @@ class Stage:
         self.steps.append(sql)
         return rows
 
-    def code(self, name: str, cells: Sequence[str]) -> None:
-        codes = Codes(name, cells)
+    def code(self, codes: Codes) -> None:
         self.query(codes.in_full())
         self.steps.append(codes)
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from fairpolicy.core import limits
 from fairpolicy.core.errors import EvidenceError
+from fairpolicy.core.text import UNCHANGED
 from fairpolicy.tables.origin import Origin
 
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ class Shape:
         """How many records the block holds and whether a cell has a line break; None if it is irregular."""
         if self._holds_blank_row(data):
             return None
-        skeleton = whole = data.translate(None, self._content)
+        skeleton = whole = data.translate(UNCHANGED, self._content)
         if b'"' in skeleton:
             skeleton = whole.replace(b'""', b"")
             if b'"' in skeleton or not self._at_edges(data, (len(whole) - len(skeleton)) // 2):
@@ -72,7 +73,7 @@ class Shape:
                     data = data.replace(b'""', b'"')
                 if len(parts) % 2 == 0 or not self._at_edges(data, data.count(b'"')):
                     return None
-                skeleton = data.translate(None, self._content + b'"')
+                skeleton = data.translate(UNCHANGED, self._content + b'"')
         count = len(skeleton) // len(self._record)
         if skeleton != self._record * count or (len(self._end) == 2 and data.count(self._end) != count):
             return None
@@ -91,7 +92,7 @@ class Shape:
 
     def may_hide_records(self, data: bytes) -> bool:
         """Whether the lines of a quoted cell hold as many separators as whole records would."""
-        cells = data.translate(None, self._content).split(b'"')[1::2]
+        cells = data.translate(UNCHANGED, self._content).split(b'"')[1::2]
         separators = self._record.count(self._separator)
         return any(
             cell.count(self._separator) == separators * cell.count(b"\n")
