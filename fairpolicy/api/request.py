@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from fairpolicy.core.resources import Resources
 from fairpolicy.decide.ports import Wanted
+from fairpolicy.evidence.workspace import Workspace
 
 
 class StandIn(NamedTuple):
@@ -30,3 +31,4 @@ class Request(NamedTuple):
     exact_params: Mapping[str, str] = {}  # a result's parameters_set, for a replay
     # For a replay: by evidence and clause, the file to read and the name that the result has for it.
     relocated: Mapping[tuple[str, str], tuple[Path, str]] = {}
+    workspace: Workspace | None = None  # an open one that may hold copies already; its maker closes it

@@ -31,17 +31,18 @@ class Files:
     def __init__(self, root: Path, request: Request) -> None:
         self._request = request
         self._exit = ExitStack()
-        self._workspace = Workspace(request.resources.temp_dir)
+        self._workspace = request.workspace or Workspace(request.resources.temp_dir)
         self._capturer = Capturer(self._workspace, root, request)
         self._backend: Backend | None = None
         self._lock = threading.Lock()
         self._threads: list[threading.Thread] = []
         self._fetching: list[tuple[Wanted, Callable[[], Fetched]]] = []
-        self._closed = False
+        self._closed = self._digests_keys = False
 
     def __enter__(self) -> Self:
         _ = self._capturer.trusted_root  # a bad one is the operator's mistake, and not the evidence's
-        self._exit.enter_context(self._workspace)
+        if self._request.workspace is None:
+            self._exit.enter_context(self._workspace)
         self._exit.callback(self._wait_for_readers)
         return self
 
@@ -76,6 +77,9 @@ class Files:
         """Where a file that was read is: from the current folder, if it is in or below that."""
         path, here = self._capturer.places[name], Path.cwd()
         return path.relative_to(here) if path.is_relative_to(here) else path
+
+    def expect_key_digest(self) -> None:
+        self._digests_keys = True
 
     def answer(self, query: Query) -> Callable[[], Answer]:
         return self._in_background(lambda: self.backend.answer(query))
@@ -131,6 +135,8 @@ class Files:
         checks, read, content = captured
         assert wanted.table is not None and read is not None
         table = self.backend.load(wanted.table, content, read.path or wanted.name)
+        if self._digests_keys:
+            self.backend.digest_keys_ahead(wanted.table.name)
         if not isinstance(content, Snapshot):
             checks += digest_checks(wanted, wanted.name, table.sha256)
         read = read._replace(sha256=table.sha256, rows=table.facts.rows)

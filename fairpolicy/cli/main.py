@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import atexit
 import gc
 import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NoReturn
@@ -152,9 +154,19 @@ def run() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
-    # Imports and traces make many objects and few cycles, and the last collection frees nothing of use.
+    # Imports and traces make many objects and few cycles.
     gc.set_threshold(100_000, 50, 50)
     sys.setswitchinterval(0.0005)  # a thread that drives the database must not wait long for its turn
-    code = main(sys.argv[1:])
-    gc.freeze()
-    sys.exit(code)
+    codes: list[int] = []
+    atexit.register(_leave, codes)  # the first to be registered is the last to run
+    codes.append(main(sys.argv[1:]))
+    sys.exit(codes[0])
+
+
+def _leave(codes: list[int]) -> None:
+    """Every file is closed by now, and taking the interpreter apart would only add to a short run."""
+    for code in codes:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            with suppress(OSError, ValueError):
+                stream.flush()
+        os._exit(code)

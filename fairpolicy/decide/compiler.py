@@ -320,9 +320,20 @@ class Compiler:
         inner = self._policy.references.get(id(first.function)) if isinstance(first, tree.Call) else None
         if isinstance(first, tree.Call) and isinstance(inner, Signature) and (name, inner.name) in _STREAMED:
             subject = self.compile(first.arguments[0], varying)
+            if inner.name == "sort" and self._is_key_column(first.arguments[0]):
+                self.session.measurements.expect_key_digest()
             return lambda env: self._functions.call_on_list_of(name, inner.name, subject(env))
         arguments, call = [self.compile(each, varying) for each in nodes], self._functions.call
         return lambda env: call(name, [argument(env) for argument in arguments])
+
+    def _is_key_column(self, node: tree.Expression) -> bool:
+        if not isinstance(node, tree.Field):
+            return False
+        table = self._policy.references.get(id(node.target))
+        return isinstance(table, tree.Evidence) and any(
+            isinstance(each, tree.Column) and each.role == "key" and each.name.text == node.name.text
+            for each in table.columns
+        )
 
     def _about(self, function: str, value: Value) -> Value:
         if (unknown := first_unknown(value)) is not None:

@@ -34,6 +34,9 @@ class Measurements:
         self._open: dict[Scan, dict[Aggregate, dict[Key | None, None]]] = {}
         self.statements: dict[str, int] = {}
 
+    def expect_key_digest(self) -> None:
+        self._world.expect_key_digest()
+
     def record(self, statements: Iterable[str]) -> list[int]:
         return [self.statements.setdefault(sql, len(self.statements)) for sql in statements]
 

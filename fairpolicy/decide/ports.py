@@ -53,6 +53,9 @@ class World(Protocol):
     def fetch(self, wanted: Wanted) -> Callable[[], Fetched]:
         """Start reading, and give a function that waits for the end."""
 
+    def expect_key_digest(self) -> None:
+        """A hint that the digest of a table's keys will be asked for. It changes no answer."""
+
     def answer(self, query: Query) -> Callable[[], Answer]:
         """Start a query, and give a function that waits for it. That raises a FairpolicyError if it fails."""
 

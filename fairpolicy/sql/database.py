@@ -42,6 +42,8 @@ class Database:
 
     def __init__(self, folder: Path, resources: Resources) -> None:
         self.folder = folder
+        # Python runs one thread at a time anyway. If files take turns, the first gets here sooner.
+        self.python_turn = threading.Lock()
         self._progress = resources.progress
         self._state = threading.Condition()
         self._running: set[Cursor] = set()
@@ -99,9 +101,6 @@ class Database:
     def room_for(self, records: int) -> AbstractContextManager[object]:
         """Work side by side keeps the cores busy, but work that may run short of memory takes turns."""
         return nullcontext() if self._is_roomy and records <= _MOST_SIDE_BY_SIDE else self._large_work
-
-    def in_turn(self) -> AbstractContextManager[object]:
-        return self._large_work
 
     def free_memory_early(self) -> None:
         """Otherwise the allocator keeps several buffers of a long file after they are read."""

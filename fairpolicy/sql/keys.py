@@ -37,6 +37,10 @@ class KeySets:
                 self._first[keys.table] = keys
             return empty, repeated
 
+    def first_like(self, table: str) -> str | None:
+        """The first table that was seen with the same keys. None unless they are sound."""
+        return self._first[table].table if table in self._first else None
+
     def are_alike(self, one: str, other: str) -> bool:
         return one in self._first and self._first[one] is self._first.get(other)
 

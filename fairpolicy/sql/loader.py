@@ -204,8 +204,7 @@ class LoadedTable:
         )
 
     def _key_faults(self, column: ColumnSpec, key_sets: KeySets) -> Iterator[Finding]:
-        with self.stage.database.in_turn():  # one sort keeps the cores busy, and the next reuses its memory
-            rows, key = self.rows(), self.column(column.name)
+        rows, key = self.rows(), self.column(column.name)
         keys = Keys(self.stage.spec.name, rows, key, self.stage.source.records)
         empty, repeated = key_sets.add(keys)
         repeats = f"{key} <> '' AND {key} IN (SELECT key FROM ({with_previous(keys)}) WHERE key = previous)"

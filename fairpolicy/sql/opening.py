@@ -37,4 +37,5 @@ def _open_file(database: Database, origin: Origin) -> Source:
 
         source = csv_source(origin, read_json(origin))
         return source._replace(direct=lambda path: select_json(path, source, origin.gzipped))
-    return csv_source(origin, read_delimited(origin))
+    with database.python_turn:
+        return csv_source(origin, read_delimited(origin))

@@ -52,15 +52,15 @@ def select_csv(
     gzip: bool = False,
     small_buffers: bool = False,
 ) -> str:
-    cells = list(map(cell, read))
+    cells = ", ".join(map(cell, read))
     columns = ", ".join(
         f"{cell(position)}: 'VARCHAR'" for position in dialect.columns or range(dialect.width)
     )
     return (
-        f"SELECT {', '.join(cells)}\nFROM read_csv({path_literal(path)},"
+        f"SELECT {cells}\nFROM read_csv({path_literal(path)},"
         f"\n  columns = {{{columns}}},"
-        # It takes both to keep an empty cell from being NULL, quoted or not.
-        f"\n  force_not_null = [{', '.join(map(literal, cells))}], allow_quoted_nulls = false,"
+        # No unquoted cell is a line feed, so none is NULL. force_not_null errs beside unread columns.
+        "\n  nullstr = chr(10), allow_quoted_nulls = false,"
         f"\n  header = true, delim = {literal(dialect.separator)}, quote = '\"', escape = '\"',"
         f"\n  auto_detect = false, compression = '{'gzip' if gzip else 'none'}', {AS_IT_IS}"
         f"{f', skip = {dialect.skip}' if dialect.skip else ''}{'' if parallel else ', parallel = false'}"

@@ -16,15 +16,16 @@ _WORDS = (
     "totals?|totale|totaal|totalt|sum|summe|suma|somme|gesamt|gesamtergebnis|insgesamt|合计|合計|总计|итого"
 )
 _NOUNS = "count|rows|records|applicants|applications|candidates|employees|people|groups"
-_LABEL = re.compile(
+# The long patterns are compiled on first use, which a strict table never makes.
+_LABEL = (
     rf"\W*((grand|overall|sub|report|column)[ -]?)?({_WORDS})( (general|général|geral|{_NOUNS}))?"
     r"(\W*|\W[\W\dn]*(rows|records)?\W*)"
 )
 # These also name ordinary groups, but not at the foot of a table of counts.
 LABEL_OF_COUNTS = f"overall|all( ({_NOUNS}))?"
 # These count only at the start of a row that lacks what all others have.
-_WEAK_LABEL = re.compile(r"(grand )?totals?\b.*|.* totals?|(average|avg|mean|median|count|min|max)\W*")
-_REMARK = re.compile(
+_WEAK_LABEL = r"(grand )?totals?\b.*|.* totals?|(average|avg|mean|median|count|min|max)\W*"
+_REMARK = (
     r"\(?[\d,]+ (rows?|records?)( affected| selected)?\)?\.?|page \d+ of \d+"
     r"|(source|notes?|completion time|applied filters):.*|confidential\W.*"
     r"|(report )?(generated|exported|printed|created|run) ?(on |by |at |:).*"
@@ -58,7 +59,7 @@ def foot_rows(rows: Sequence[Row], spec: TableSpec, whole: bool) -> int:
     if any(sum(bool(cell.strip()) for cell in row) < 2 for row in body[: end - totals]):
         return 0  # a person's row may look the same
     set_apart = places[end] - places[end - 1] > 1 and (end < 2 or places[end - 1] - places[end - 2] == 1)
-    known = _REMARK.fullmatch(fold(remarks[0][0]))
+    known = re.fullmatch(_REMARK, fold(remarks[0][0]))
     prose = any(_PROSE.fullmatch(fold(row[0])) for row in remarks)
     is_a_value = not {fold(row[0]) for row in body}.isdisjoint(fold(row[0]) for row in remarks)
     return totals + len(remarks) if (totals or known or (set_apart and prose)) and not is_a_value else 0
@@ -77,7 +78,7 @@ def foot_notes(foot: Iterable[tuple[int | None, Row]], spec: TableSpec) -> Itera
 def names_a_total(folded: str, counts: bool) -> bool:
     """Whether a group of this name is surely a sum of others. Among people, "total" can be an answer."""
     if counts:
-        return bool(_LABEL.fullmatch(folded) or re.fullmatch(r"totals? .*|.* (sub-?)?totals?", folded))
+        return bool(re.fullmatch(_LABEL, folded) or re.fullmatch(r"totals? .*|.* (sub-?)?totals?", folded))
     return bool(re.fullmatch(r"(grand |sub[- ]?)totals?\W*", folded))
 
 
@@ -116,10 +117,10 @@ def _label(row: Row, spec: TableSpec) -> tuple[int, str, bool] | None:
     if any(fold(value) == text for column in spec.columns for value in column.values):
         return None
     counts = any(column.kind == "repeat" for column in spec.columns)
-    if _LABEL.fullmatch(text) or (counts and re.fullmatch(LABEL_OF_COUNTS, text)):
+    if re.fullmatch(_LABEL, text) or (counts and re.fullmatch(LABEL_OF_COUNTS, text)):
         return position, text, True
     after = "".join(row[position + 1 :])
-    weak = _WEAK_LABEL.fullmatch(text) and is_blank(row[:position]) and not any(map(str.isalpha, after))
+    weak = re.fullmatch(_WEAK_LABEL, text) and is_blank(row[:position]) and not any(map(str.isalpha, after))
     return (position, text, False) if weak and after.strip() else None
 
 

@@ -264,3 +264,24 @@ def test_a_validator_does_not_inherit_the_signing_key(world, monkeypatch):
     monkeypatch.setenv("COSIGN_PASSWORD", "secret")
     check = python("import os; assert not {'GATE_KEY', 'COSIGN_PASSWORD'} & set(os.environ)")
     assert world.run("gate", "--sign-key", "env://GATE_KEY", "--boundary-validator", check).code == 0
+
+
+def test_the_files_are_read_as_the_validator_leaves_them(world):
+    spoil = python(f"open({PRIMARY.population!r}, 'a').write('late,a,1,1')")
+    _, summary = world.gate("--boundary-validator", spoil)
+    assert summary["outcome"] == "ERROR"
+    assert "is not the file that was stated" in summary["reasons"][0]
+
+
+@pytest.mark.parametrize("left", ["a good file", "a link", "nothing"])
+def test_only_the_file_that_the_manifest_names_counts_whatever_is_in_the_usual_place(world, left):
+    usual, named = world.root / PRIMARY.population, world.root / "fairness/elsewhere.csv"
+    world.edit(primary_manifest={"population_path": "fairness/elsewhere.csv"})
+    named.write_bytes(usual.read_bytes())
+    if left != "a good file":
+        usual.unlink()
+    if left == "a link":
+        usual.symlink_to(named)
+    assert world.verdict() == ("PASS", [])
+    named.write_text(named.read_text().replace("r0,a,1,1", "r0,a,1,0"))
+    assert world.verdict()[0] == "ERROR"

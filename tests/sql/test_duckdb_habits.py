@@ -19,6 +19,7 @@ from fairpolicy.sql import loader
 from fairpolicy.sql.database import Database
 from tests.support import write
 from tests.tables.deciding import decide, table_entry
+from tests.tables.loading import loaded, read
 
 COLUMNS = 'g: text\nprediction: binary from "p"'
 STRICT = "strict\n" + COLUMNS
@@ -153,6 +154,21 @@ def test_damaged_archives_are_not_shorter_tables(tmp_path):
 
 def test_an_empty_cell_is_text_where_blank_is_allowed(tmp_path):
     assert sizes(tmp_path, 'g,p\n,1\n"",0\n', STRICT) == {"": 2}
+
+
+@pytest.mark.parametrize("declared", ["a", "b", "c", "a b", "a c", "b c", "a b c"])
+def test_no_cell_is_null_whichever_columns_are_read(declared):
+    found = read('a,b,c\n,,\n"","",""\n"\n","\n","\n"\nNULL,NULL,NULL\n,,', declared, strict=True)
+    assert found.rows == [(text,) * len(declared.split()) for text in ("", "", "\n", "NULL", "")]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize("last", [",,", '"","",""', '"a\nb",,'])
+def test_no_empty_cell_is_null_at_the_edge_of_a_buffer_or_of_the_file(end, last):
+    data = f"a,b,c{end}" + f',"",{end}{"x" * 33},,""{end}' * 200_000 + last
+    with loaded(data, "a b c", threads=2, strict=True) as (database, table):
+        counted = database.query(f"SELECT count(c1), count(c2), count(c3) FROM {table.stage.file}")
+    assert counted == [(400_001,) * 3]
 
 
 def test_line_numbers_count_every_line_of_a_record(tmp_path):

@@ -126,6 +126,18 @@ def test_a_large_keyed_table_is_read_whole_whatever_its_first_rows_hold(monkeypa
     assert any("AS ENUM (/* 2 values */)" in query for query in result.queries)
 
 
+@pytest.mark.parametrize("values", [2, 4, 5, 9])
+def test_coded_cells_keep_their_text_and_stay_out_of_the_recorded_sql(monkeypatch, values):
+    monkeypatch.setattr(parsing, "FEWEST_CODED", 10)
+    names = ["private's", "", "Private's", *(f"private {n}" for n in range(6))][:values]
+    cells = [names[at % values] for at in range(90)]
+    data = "id,g\n" + "".join(f"k{at},{text}\n" for at, text in enumerate(cells))
+    with loaded(data, "id:key g", strict=True) as (database, table):
+        assert table.coded
+        assert database.query(f'SELECT g FROM {table.rows()} ORDER BY "#row"') == [(text,) for text in cells]
+        assert "rivate" not in "".join(table.statements)
+
+
 def test_tables_with_as_many_rows_and_other_keys_are_not_joined_by_position():
     text = """
         table t from "t.csv" { key id\nx: number }

@@ -20,6 +20,7 @@ from fairpolicy.cli.options import add_resource_options, add_trust_options, requ
 from fairpolicy.core.errors import UsageError
 from fairpolicy.core.files import remove, signature_path
 from fairpolicy.release import layout
+from fairpolicy.release.head_start import head_start
 from fairpolicy.release.summary import summary
 from fairpolicy.release.validator import TIMEOUT_VARIABLE, validator_state
 from fairpolicy.result.model import Result
@@ -82,15 +83,15 @@ def _remove_results(root: Path) -> None:
 
 
 def _evaluate(options: argparse.Namespace) -> Result:
-    # Imported only now that the earlier verdict is gone: a run may be killed while it starts.
-    from fairpolicy.api.compile import compile_policy
-    from fairpolicy.api.run import run_policy
-
     with requested(options) as request:
         state = validator_state(options.root, options.boundary_validator, options.sign_key)
-        return run_policy(
-            compile_policy("aidefend.gate"), request._replace(params={"boundary_validator": state})
-        )
+        with head_start(options.root, request.resources.temp_dir) as workspace:
+            # Imported only now that the earlier verdict is gone: a run may be killed while it starts.
+            from fairpolicy.api.compile import compile_policy
+            from fairpolicy.api.run import run_policy
+
+            request = request._replace(params={"boundary_validator": state}, workspace=workspace)
+            return run_policy(compile_policy("aidefend.gate"), request)
 
 
 def _store(root: Path, result: Result, prepared: output.Prepared) -> None:
