@@ -118,10 +118,18 @@ def many_rules_and_columns(folder: Path) -> Iterator[Row]:
         )
         return evaluating(data, f"rules_{count}", rules, "income: number")
 
-    two, many, narrow, broad = side_by_side(
-        banded(2), banded(200), evaluating(plain_csv(folder), "two"), evaluating(wide, "two")
+    limits = "".join(
+        TWO_RULES.replace(" {", f"_{at} {{").replace("100%", f"{100 - at / 2}%") for at in range(100)
     )
-    yield slower("200 rules, 1M rows", many, two, 1.5, "2 rules")
+    two, many, narrow, limited, broad = side_by_side(
+        banded(2),
+        banded(200),
+        evaluating(plain_csv(folder), "two"),
+        evaluating(plain_csv(folder), "limits", limits),
+        evaluating(wide, "two"),
+    )
+    yield slower("200 rules, 1M rows, each with a filter of its own", many, two, 1.5, "2 rules")
+    yield slower("200 rules, 1M rows, each with a limit of its own", limited, narrow, 1.5, "2 rules")
     yield larger("200 unused columns, 1M rows", broad, narrow, 1.5, "none")
 
 
