@@ -15,7 +15,7 @@ _USUAL = dict.fromkeys(("1", "true", "yes"), True) | dict.fromkeys(("0", "false"
 _ALSO_TRUE = ("t", "y", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar")
 _ALSO_FALSE = ("f", "n", "falsch", "faux", "falso", "onwaar")
 _ALSO = dict.fromkeys(_ALSO_TRUE, True) | dict.fromkeys(_ALSO_FALSE, False)
-_WHOLE = re.compile(r"(-?[0-9]+)[.,]0+(?:e\+?0+)?")
+_WHOLE = re.compile(r"(-?[0-9]+)(?:[.,]0+(?:e\+?0+)?|e\+0+)")
 
 
 class Choices(NamedTuple):

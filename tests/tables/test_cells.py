@@ -212,3 +212,8 @@ def test_repeat_counts():
     assert (table.facts.rows, table.lines) == (1_000_005, [2, 4, 5])
     for cell in ("-1", "1.5", "1e20", ""):
         assert column_of([cell], "repeat").errors
+
+
+def test_ones_and_zeros_in_scientific_format_are_binary():
+    assert column_of(["1E+00", "0E+00", "1.00E+00", "0.0e0"], "binary").values == [True, False, True, False]
+    assert "2 rows with a value other than" in column_of(["1", "1E+01", "1E-01"], "binary").errors
