@@ -136,7 +136,7 @@ class Files:
         assert wanted.table is not None and read is not None
         table = self.backend.load(wanted.table, content, read.path or wanted.name)
         if self._digests_keys:
-            self.backend.digest_keys_ahead(wanted.table.name)
+            self._in_background(partial(self.backend.digest_keys_ahead, wanted.table.name))
         if not isinstance(content, Snapshot):
             checks += digest_checks(wanted, wanted.name, table.sha256)
         read = read._replace(sha256=table.sha256, rows=table.facts.rows)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from contextlib import suppress
 from typing import Any
 
@@ -13,7 +14,6 @@ from fairpolicy.sql.digest import digest_of
 from fairpolicy.sql.keys import KeySets
 from fairpolicy.sql.loader import LoadedTable, load_table
 from fairpolicy.sql.render import render
-from fairpolicy.sql.terms import key_column
 
 
 class Backend:
@@ -22,18 +22,19 @@ class Backend:
         self._database = database
         self._key_sets = KeySets(database)
         self._key_digests: dict[str, str] = {}
+        self._digesting = threading.Lock()
 
     def load(self, spec: TableSpec, content: object, shown: str) -> LoadedTable:
         table = self.tables[spec.name] = load_table(self._database, spec, content, shown, self._key_sets)
         return table
 
     def digest_keys_ahead(self, name: str) -> None:
-        """While other tables still load. The first with these keys does it for all that have the same."""
+        """While other work goes on. The first table with these keys does it for all that have the same."""
         if self._key_sets.first_like(name) == name:
-            table = self.tables[name]
+            keys = self.tables[name].keys
             # If it fails, so does the query that asks for it.
-            with suppress(FairpolicyError, OSError), self._database.room_for(table.stage.source.records):
-                self._key_digests[name] = digest_of(self._database, _keys_in_order(table))
+            with suppress(FairpolicyError, OSError), self._database.room_for(keys.records):
+                self._digest(name, keys.in_order)
 
     def answer(self, query: Query) -> tuple[str, list[tuple[Any, ...]]]:
         """The SQL that ran, and the rows it gave."""
@@ -45,9 +46,12 @@ class Backend:
 
     def _digest(self, name: str, sql: str) -> str:
         first = self._key_sets.first_like(name)
-        if first in self._key_digests and sql == _keys_in_order(self.tables[name]):
+        if first is None or sql != self.tables[name].keys.in_order:
+            return digest_of(self._database, sql)
+        with self._digesting:
+            if first not in self._key_digests:
+                self._key_digests[first] = digest_of(self._database, sql)
             return self._key_digests[first]
-        return digest_of(self._database, sql)
 
     def _with_lines(self, query: Query, rows: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
         count = len(query.aggregates)
@@ -61,7 +65,3 @@ class Backend:
             for at in places:
                 row[at] = [(lines[ordinal], *cells) for ordinal, *cells in row[at] or ()]
         return list(map(tuple, changed))
-
-
-def _keys_in_order(table: LoadedTable) -> str:
-    return f"SELECT {key_column(table)}\nFROM {table.rows()}"

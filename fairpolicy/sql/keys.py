@@ -14,6 +14,18 @@ class Keys(NamedTuple):
     column: str
     records: int
 
+    @property
+    def in_order(self) -> str:
+        return f"SELECT {self.column}\nFROM {self.relation}"
+
+    @property
+    def unsound(self) -> str:
+        """Each key that equals the one before it. The empty key sorts first, so it is among them."""
+        pairs = (
+            f"SELECT {self.column} AS key, lag({self.column}, 1, '') OVER () AS previous FROM {self.relation}"
+        )
+        return f"SELECT key FROM ({pairs}) WHERE key = previous"
+
 
 class KeySets:
     def __init__(self, database: Database) -> None:
@@ -21,21 +33,18 @@ class KeySets:
         self._lock = threading.Lock()
         self._first: dict[str, Keys] = {}  # for each table, the first that was seen with the same keys
 
-    def add(self, keys: Keys) -> tuple[int, int]:
-        """How many of the keys are empty, and how many repeat the one before."""
+    def add(self, keys: Keys) -> bool:
+        """Whether the keys are sound: none is empty, and none repeats."""
         with self._lock:
             # Being the same as sound keys is quicker to show than being sound.
             for first in dict.fromkeys(self._first.values()):
                 if self._same(first, keys):
                     self._first[keys.table] = first
-                    return 0, 0
-            [(empty, repeated)] = self._database.query(
-                "SELECT count(*) FILTER (key = ''), count(*) FILTER (key <> '' AND key = previous)"
-                f" FROM ({with_previous(keys)})"
-            )
-            if not empty and not repeated:
-                self._first[keys.table] = keys
-            return empty, repeated
+                    return True
+            if self._database.query(f"{keys.unsound} LIMIT 1"):
+                return False
+            self._first[keys.table] = keys
+            return True
 
     def first_like(self, table: str) -> str | None:
         """The first table that was seen with the same keys. None unless they are sound."""
@@ -49,7 +58,3 @@ class KeySets:
             f"SELECT 1 FROM {one.relation} AS a POSITIONAL JOIN {other.relation} AS b"
             f" WHERE a.{one.column} IS DISTINCT FROM b.{other.column} LIMIT 1"
         )
-
-
-def with_previous(keys: Keys) -> str:
-    return f"SELECT {keys.column} AS key, lag({keys.column}) OVER () AS previous FROM {keys.relation}"

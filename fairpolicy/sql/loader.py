@@ -9,20 +9,20 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from fairpolicy.core import limits
-from fairpolicy.core.columns import ColumnFacts, ColumnSpec, Finding, TableFacts, TableSpec, Witness
+from fairpolicy.core.columns import ColumnFacts, ColumnSpec, Finding, TableFacts, TableSpec
 from fairpolicy.core.errors import ResourceError
 from fairpolicy.core.text import plural
 from fairpolicy.evidence.workspace import Snapshot
 from fairpolicy.sql.database import DISK_FULL, NO_MEMORY, Database, QueryError
-from fairpolicy.sql.keys import Keys, KeySets, with_previous
+from fairpolicy.sql.faults import cell_faults, key_faults
+from fairpolicy.sql.keys import Keys, KeySets
 from fairpolicy.sql.opening import open_source
+from fairpolicy.sql.packing import CODE, TAG
 from fairpolicy.sql.parsing import MOST_STORED, as_texts, parse
 from fairpolicy.sql.quoting import identifier, path_literal
 from fairpolicy.sql.read_numbers import read_number, read_time
-from fairpolicy.sql.read_text import read_choice, read_key, read_text, squeezed
-from fairpolicy.sql.sources import cell
-from fairpolicy.sql.stage import ORDINAL, WEIGHT, Fault, Reading, Stage, about, caseless
+from fairpolicy.sql.read_text import read_choice, read_key, read_text
+from fairpolicy.sql.stage import ORDINAL, WEIGHT, Reading, Stage, about, caseless
 from fairpolicy.tables.header import used
 from fairpolicy.tables.origin import Origin
 
@@ -75,6 +75,9 @@ class LoadedTable:
     `cube` has no key, and one row for many like records, with their number as the weight "#n". `rows()`
     has one row for each record, with its key, its ordinal "#row" from 1, and a weight only if it repeats.
     A keyed table's rows are stored in key order. Records whose repeat count is 0 are in neither.
+
+    A table is `compact` if a code holds all of a record but its key. Then `keys.relation` has only the key
+    and a tag, `cube` has one row for each code, and `rows()` is made from the former if it is ever needed.
     """
 
     def __init__(self, stage: Stage, sha256: str, key_sets: KeySets) -> None:
@@ -90,15 +93,20 @@ class LoadedTable:
         self._others = [column for column in spec.columns if column is not spec.key]
         self.repeats = any(column.kind == "repeat" for column in spec.columns)
         with stage.database.room_for(stage.source.records):
-            self.coded = parse(stage)
+            self.packing = parse(stage)
+            self.compact = bool(self._others) and all(
+                stage.position(column) in self.packing.places for column in self._others
+            )
             self._readings = {column.name: _READERS[column.kind](stage, column) for column in spec.columns}
-            errors = (*stage.source.errors, *self._errors())
-            stage.build(f"CREATE TABLE {self.cube} AS\n{self._typed(self._others, stage.cells, WEIGHT)}")
-            key_faults = tuple(self._key_faults(spec.key, key_sets)) if spec.key else ()
+            errors = tuple(self._errors())
+            cube = self._typed(self._others, stage.cells, WEIGHT, *[CODE] * self.compact)
+            stage.build(f"CREATE TABLE {self.cube} AS\n{cube}")
+            self._keys = self._sort(spec.key) if spec.key else None
+            bad_keys = tuple(self._key_faults(spec.key, key_sets)) if spec.key else ()
             stage.build(f"DROP TABLE {stage.cells}" + (f"; DROP TABLE {stage.records}" if spec.key else ""))
         rows, columns = self._measure()
         notes = tuple(self._notes(rows, columns))
-        self.facts = TableFacts(spec, stage.source.header, rows, columns, notes, errors, key_faults)
+        self.facts = TableFacts(spec, stage.source.header, rows, columns, notes, errors, bad_keys)
 
     def column(self, name: str) -> str:
         return identifier(self._names[name])
@@ -114,15 +122,19 @@ class LoadedTable:
     def lines(self, ordinals: Sequence[int]) -> list[int | None]:
         return self.stage.source.lines(ordinals)
 
+    @property
+    def keys(self) -> Keys:
+        assert self._keys is not None
+        return self._keys
+
     def rows(self) -> str:
         with self._rows_lock:
             if self._rows is None:
                 stage, key = self.stage, self.stage.spec.key
                 kind = "TABLE" if key or stage.source.records <= MOST_STORED else "VIEW"
-                select = self._typed(
-                    stage.spec.columns, self._numbered(), "1" if self.repeats else None, ORDINAL
-                )
-                order = f"\nORDER BY {self.column(key.name)}" if key else ""
+                numbered = self._untagged() if self.compact else self._numbered()
+                select = self._typed(stage.spec.columns, numbered, "1" if self.repeats else None, ORDINAL)
+                order = f"\nORDER BY {self.column(key.name)}" if key and not self.compact else ""
                 stage.build(f"CREATE {kind} {stage.relation('rows')} AS\n{select}{order}")
                 self._rows = stage.relation("rows")
             return self._rows
@@ -136,11 +148,32 @@ class LoadedTable:
             texts[0] = texts[0].replace(path_literal(private), path_literal(stable))
         return texts
 
+    def _sort(self, key: ColumnSpec) -> Keys:
+        stage = self.stage
+        if not self.compact:
+            return Keys(stage.spec.name, self.rows(), self.column(key.name), stage.source.records)
+        keys = Keys(stage.spec.name, stage.relation("sorted"), stage.cell(key), stage.source.records)
+        reading = self._readings[key.name]
+        stage.build(
+            f"CREATE TABLE {keys.relation} AS\nSELECT {reading.value} AS {keys.column},"
+            f" {stage.records}.rowid * {self.packing.size} + {CODE} AS {TAG}"
+            f"\nFROM {stage.records}{reading.joins}\nORDER BY 1"
+        )
+        self._readings[key.name] = Reading(keys.column)  # it is tidy now
+        return keys
+
+    def _untagged(self) -> str:
+        return self._unpacked(self.keys.relation, TAG, f"{TAG} // {self.packing.size}")
+
+    def _unpacked(self, relation: str, code: str, position: str) -> str:
+        kind = "INTEGER" if self.stage.source.records < 2**31 else "BIGINT"
+        items = ["*", *self.packing.unpacked(code), f"({position} + 1)::{kind} AS {ORDINAL}"]
+        return f"(SELECT {', '.join(items)} FROM {relation})"
+
     def _numbered(self) -> str:
         stage = self.stage
         if stage.spec.key:
-            kind = "INTEGER" if stage.source.records < 2**31 else "BIGINT"
-            return f"(SELECT *, (rowid + 1)::{kind} AS {ORDINAL} FROM {stage.records})"
+            return self._unpacked(stage.records, CODE, "rowid")
         texts = ", ".join(as_texts(stage, used(stage.source.positions)))
         return f"(SELECT {texts}, row_number() OVER () AS {ORDINAL} FROM {stage.file})"
 
@@ -163,63 +196,13 @@ class LoadedTable:
         return f"FROM ({select})\nWHERE {WEIGHT} > 0" if may_be_zero else select
 
     def _errors(self) -> Iterator[Finding]:
-        stage, key = self.stage, self.stage.spec.key
-        for column in stage.spec.columns:
-            reading = self._readings[column.name]
-            first, *copies = map(cell, stage.source.positions[column.header])
-            faults = list(reading.faults)
-            if copies:
-                differ = " OR ".join(
-                    f"lower({squeezed(first)}) <> lower({squeezed(copy)})" for copy in copies
-                )
-                faults.append(Fault(differ, "where the columns of that name differ", "Rename or remove one."))
-            counted = (
-                f"count(*) FROM {stage.records}" if column is key else f"sum({WEIGHT}) FROM {stage.cells}"
-            )
-            for fault in faults:
-                where = f"{reading.joins} WHERE {fault.condition}"
-                if not (rows := stage.query(f"SELECT {counted}{where}")[0][0]):
-                    continue
-                each_once = f" QUALIFY {ORDINAL} = min({ORDINAL}) OVER (PARTITION BY {first})"
-                found = stage.query(
-                    f"SELECT {ORDINAL}, {stage.cell(key) if key else 'NULL'}, {', '.join([first, *copies])}"
-                    f" FROM {self._numbered()}{where}{each_once if fault.show_values else ''}"
-                    f" ORDER BY 1 LIMIT {limits.WITNESSES}"
-                )
-                names = [column.name, *(f"{column.name} (copy {n})" for n, _ in enumerate(copies, 2))]
-                witnesses = tuple(
-                    Witness(row[1], line, {} if column is key else dict(zip(names, row[2:], strict=True)))
-                    for row, line in zip(found, self.lines([row[0] for row in found]), strict=True)
-                )
-                yield self._finding(column, rows, fault, witnesses)
-
-    def _finding(
-        self, column: ColumnSpec, rows: int, fault: Fault, witnesses: tuple[Witness, ...]
-    ) -> Finding:
-        return Finding(
-            f"{self.stage.origin.shown}: {about(column)} has {plural(rows, 'row')} {fault.problem},"
-            f" first {self.stage.source.place} {witnesses[0].line}. {fault.remedy}",
-            rows,
-            witnesses,
-        )
+        yield from self.stage.source.errors
+        for column in self.stage.spec.columns:
+            yield from cell_faults(self.stage, column, self._readings[column.name], self._numbered())
 
     def _key_faults(self, column: ColumnSpec, key_sets: KeySets) -> Iterator[Finding]:
-        rows, key = self.rows(), self.column(column.name)
-        keys = Keys(self.stage.spec.name, rows, key, self.stage.source.records)
-        empty, repeated = key_sets.add(keys)
-        repeats = f"{key} <> '' AND {key} IN (SELECT key FROM ({with_previous(keys)}) WHERE key = previous)"
-        for found, fault in (
-            (empty, Fault(f"{key} = ''", "with an empty key", "Give every row a key.")),
-            (repeated, Fault(repeats, "that share a key", "Give every row a key of its own.")),
-        ):
-            if found:
-                first = self.stage.query(
-                    f"SELECT {ORDINAL}, {key}, count(*) OVER () FROM {rows} WHERE {fault.condition}"
-                    f" ORDER BY 1 LIMIT {limits.WITNESSES}"
-                )
-                lines = self.lines([row[0] for row in first])
-                witnesses = tuple(Witness(row[1], line, {}) for row, line in zip(first, lines, strict=True))
-                yield self._finding(column, first[0][2], fault, witnesses)
+        if not key_sets.add(self.keys):
+            yield from key_faults(self.stage, column, self.keys, self.rows(), self.column(column.name))
 
     def _measure(self) -> tuple[int, dict[str, ColumnFacts]]:
         measures = [f"CAST(sum({WEIGHT}) AS BIGINT)"]

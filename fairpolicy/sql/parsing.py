@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 
 from fairpolicy.core.text import plural
+from fairpolicy.sql.packing import CODE, Packing, choose_packing
 from fairpolicy.sql.sources import WIDE, cell
-from fairpolicy.sql.stage import WEIGHT, Codes, Stage
+from fairpolicy.sql.stage import WEIGHT, Stage
 from fairpolicy.tables.header import used
 
 MOST_STORED = 5_000_000  # records of a keyless table; the rows of a larger one are a view of its file
-FEWEST_CODED = 200_000  # records
 _SAMPLE = 20_000  # records
-_MOST_CODES = 200
-_MOST_COMPARED = 4  # values; up to here, comparing a cell with each is quicker than a cast
 
 
 def as_texts(stage: Stage, positions: Sequence[int]) -> list[str]:
@@ -22,8 +19,8 @@ def as_texts(stage: Stage, positions: Sequence[int]) -> list[str]:
     return [f"{texts[p]} AS {cell(p)}" if p in texts else cell(p) for p in positions]
 
 
-def parse(stage: Stage) -> bool:
-    """Whether some columns of the records are held as ENUMs."""
+def parse(stage: Stage) -> Packing:
+    """Gives how the records are packed."""
     source, spec = stage.source, stage.spec
     if len(source.header) > WIDE:
         stage.database.free_memory_early()
@@ -31,71 +28,38 @@ def parse(stage: Stage) -> bool:
     places = sorted(
         {p for each in spec.columns if each is not spec.key for p in source.positions[each.header]}
     )
-    codes = _codes(stage) if spec.key else {}
+    packing = choose_packing(stage) if spec.key else Packing()
     if spec.key:
-        _store(stage, places, codes)
+        _store(stage, places, packing)
     else:
-        _tally(stage, places, stage.file)
-    missed = " OR ".join(f"{cell(p)} IS NULL" for p in codes)
-    if codes and stage.query(f"SELECT 1 FROM {stage.cells} WHERE {missed} LIMIT 1"):
+        _tally(stage, places, stage.file, packing)
+    if packing.fields and stage.query(f"SELECT 1 FROM {stage.cells} WHERE {CODE} IS NULL LIMIT 1"):
         # The sample lacked a value.
         stage.build(f"DROP TABLE {stage.cells}; DROP TABLE {stage.records}")
-        _store(stage, places, codes := {})
+        _store(stage, places, packing := Packing())
     [(count,)] = stage.query(f"SELECT coalesce(sum({WEIGHT}), 0) FROM {stage.cells}")
     if count != source.records:
         raise stage.origin.refusal(
             f"it holds {plural(source.records, 'record')}, but {count:,} were parsed. Export it again."
         )
-    return bool(codes)
+    return packing
 
 
-def _codes(stage: Stage) -> dict[int, Codes]:
-    """An ENUM for each column that seems to have few values. Such records group and sort much faster."""
-    source, spec = stage.source, stage.spec
-    by_lookup = ("binary", "one_of", *["text"] * spec.strict)
-    others = {p for each in spec.columns if each.kind not in by_lookup for p in source.positions[each.header]}
-    alone = (found[0] for found in source.positions.values() if len(found) == 1)
-    places = sorted(set(alone) - others - set(source.texts))
-    if source.records < FEWEST_CODED or source.sample is None:
-        return {}
-    sample, codes = source.sample(), {}
-    for place in places:
-        counts = Counter(sample.get(place, ()))
-        # With one value the file may be sorted by it, and beside a rare one there may be rarer.
-        if 1 < len(counts) <= _MOST_CODES and min(counts.values()) > 2 and "\0" not in "".join(counts):
-            codes[place] = Codes(stage.relation(cell(place)), sorted(counts))
-            stage.code(codes[place])
-    return codes
+def _store(stage: Stage, places: Sequence[int], packing: Packing) -> None:
+    texts = as_texts(stage, [p for p in used(stage.source.positions) if p not in packing.places])
+    stage.build(
+        f"CREATE TABLE {stage.records} AS SELECT {', '.join([*texts, *packing.packed()])} FROM {stage.file}"
+    )
+    _tally(stage, places, stage.records, packing)
 
 
-def _coded(text: str, codes: Codes) -> str:
-    """Null for a cell that has no code."""
-    if len(codes.cells) > _MOST_COMPARED:
-        return f"TRY_CAST({text} AS {codes.name})"
-    # By position, since a result records this statement and cells may be private.
-    values = (f"enum_range(NULL::{codes.name})[{at}]" for at, _ in enumerate(codes.cells, 1))
-    return "CASE " + " ".join(f"WHEN {text} = {each} THEN {each}::{codes.name}" for each in values) + " END"
-
-
-def _store(stage: Stage, places: Sequence[int], codes: dict[int, Codes]) -> None:
-    read = used(stage.source.positions)
-    stored = [
-        f"{_coded(text, codes[p])} AS {text}" if p in codes else text
-        for p, text in zip(read, as_texts(stage, read), strict=True)
-    ]
-    stage.build(f"CREATE TABLE {stage.records} AS SELECT {', '.join(stored)} FROM {stage.file}")
-    _tally(stage, places, stage.records, bool(codes))
-
-
-def _tally(stage: Stage, places: Sequence[int], parsed: str, coded: bool = False) -> None:
-    cells = list(map(cell, places))
-    select = f"SELECT {', '.join([*cells, f'count(*) AS {WEIGHT}'])} FROM {parsed} GROUP BY ALL"
-    if not _merging_pays(stage, cells):
-        select = f"SELECT {', '.join(cells)}, CAST(1 AS BIGINT) AS {WEIGHT} FROM {parsed}"
-    if coded:
-        select = (
-            f"SELECT {', '.join([*(f'{each}::VARCHAR AS {each}' for each in cells), WEIGHT])} FROM ({select})"
-        )
+def _tally(stage: Stage, places: Sequence[int], parsed: str, packing: Packing) -> None:
+    stored = [cell(p) for p in places if p not in packing.places] + [CODE] * bool(packing.fields)
+    select = f"SELECT {', '.join([*stored, f'count(*) AS {WEIGHT}'])} FROM {parsed} GROUP BY ALL"
+    if not _merging_pays(stage, list(map(cell, places))):
+        select = f"SELECT {', '.join(stored)}, CAST(1 AS BIGINT) AS {WEIGHT} FROM {parsed}"
+    if packing.fields:
+        select = f"SELECT {', '.join(['*', *packing.unpacked(CODE, '::VARCHAR')])} FROM ({select})"
     elif stage.source.texts and not stage.spec.key:
         select = f"SELECT {', '.join([*as_texts(stage, places), WEIGHT])} FROM ({select})"
     stage.build(f"CREATE TABLE {stage.cells} AS\n{select}")

@@ -21,6 +21,8 @@ def render(
 ) -> str:
     """`for_people` gives the groups in order, a count of no rows as 0, and each column a name."""
     scan, first = query.scan, query.aggregates[0]
+    if _lists_every_key(first, tables[scan.table]):
+        return tables[scan.table].keys.in_order
     source = Source(tables, scan.table, query.terms, query.needs_each_row, aligned)
     if not for_people and (cells := bands(query)):
         source.clauses[0] = _merged(cells, source)
@@ -43,6 +45,13 @@ def render(
         ending += ending.replace("GROUP", "ORDER")
     selected = ",\n       ".join([*keys, *measures])
     return f"SELECT {selected}\n{origin}{ending}"
+
+
+def _lists_every_key(aggregate: Aggregate, table: LoadedTable) -> bool:
+    if aggregate.function != "digest" or aggregate.keep is not TRUE or table.repeats:
+        return False
+    value = aggregate.arguments[0]
+    return value.operator == "cell" and value.keyed and not value.operands
 
 
 def _merged(cells: Mapping[Term, Term | None], source: Source) -> str:
@@ -127,9 +136,7 @@ def _sorted_values(aggregate: Aggregate, source: Source, origin: str) -> str:
     value = aggregate.arguments[0]
     if source.weight:
         origin += f"\nCROSS JOIN range({source.weight})"
-    stored_in_order = value.operator == "cell" and value.keyed and not source.weight and not source.prefix
-    order = "" if stored_in_order and aggregate.keep is TRUE else "\nORDER BY 1"
-    return f"SELECT {source.writer.sql(value)}\n{origin}{_where(aggregate, source)}{order}"
+    return f"SELECT {source.writer.sql(value)}\n{origin}{_where(aggregate, source)}\nORDER BY 1"
 
 
 def _ranked(aggregate: Aggregate, source: Source, keys: list[str], origin: str) -> str:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from fairpolicy.plan.terms import Cell, Term
 from fairpolicy.sql.loader import LoadedTable
+from fairpolicy.sql.packing import CODE, TAG
 from fairpolicy.sql.quoting import identifier, literal
 from fairpolicy.sql.stage import WEIGHT
 
 Aligned = Callable[[str, str], bool]  # whether two tables hold the same keys in the same order
 BIGINT_LIMIT = 2**63
 VARIANTS = '"#variants"'
+_TOGETHER = '"#together"'
 _INFIX = {"==": "=", "!=": "<>", "and": "AND", "or": "OR", "real sum": "+"}
 _BARE = ("cell", "constant", "variant", "if", "real quotient")
 
@@ -76,6 +78,14 @@ class TermWriter:
                 return f"round({top} / nullif({bottom}, 0) * {term.value})::HUGEINT"
         return f" {_INFIX.get(term.operator, term.operator)} ".join(map(self.operand, operands))
 
+    def reads_a_key(self, term: Term) -> bool:
+        """Other than to find a row."""
+        if term.operator == "cell":
+            return bool(term.value.is_key)
+        if term.operator == "is null" and self._is_found_key(term.operands[0]):
+            return False
+        return any(map(self.reads_a_key, term.operands))
+
     def _is_found_key(self, term: Term) -> bool:
         is_looked_up_key = term.operator == "cell" and term.value.is_key and bool(term.operands)
         return is_looked_up_key and (term.value.table, term.operands[0]) in self._always_found
@@ -89,7 +99,7 @@ class TermWriter:
 
     def _is_coded(self, cell: Cell) -> bool:
         table = self._tables[cell.table]
-        return table.coded and table.facts.columns[cell.column].spec.kind in ("text", "one_of")
+        return bool(table.packing.fields) and table.facts.columns[cell.column].spec.kind in ("text", "one_of")
 
     def _values(self, name: str, value: Term, keep: Term) -> str:
         source = Source(self._tables, name, [value, keep], each_row=value.keyed or keep.keyed)
@@ -109,7 +119,7 @@ class Source:
         self,
         tables: Mapping[str, LoadedTable],
         name: str,
-        terms: Iterable[Term],
+        terms: Sequence[Term],
         each_row: bool,
         aligned: Aligned | None = None,
     ) -> None:
@@ -120,23 +130,46 @@ class Source:
             for part in each.parts()
             if part.operator == "cell" and part.operands
         )
-        aliases: dict[tuple[str, Term] | None, str] = {None: "r"} if lookups else {}
-        self.prefix = "r." if lookups else ""
-        self.weight = None if each_row and not table.repeats else f"{self.prefix}{WEIGHT}"
-        self.clauses = [(table.rows() if each_row else table.cube) + " AS r" * bool(lookups)]
         by_position = [
             (other, key)
             for other, key in lookups
             if aligned and key.operator == "cell" and key.keyed and not key.operands and aligned(name, other)
         ]
-        self.writer = TermWriter(tables, aliases, by_position)
         # A join by position must come before any join that could reorder the rows.
-        for number, (other, key) in enumerate(dict.fromkeys([*by_position, *lookups]), 1):
-            alias = aliases[other, key] = identifier(f"{other} {number}")
-            joined = f"{tables[other].rows()} AS {alias}"
+        joined = {
+            lookup: identifier(f"{lookup[0]} {number}")
+            for number, lookup in enumerate(dict.fromkeys([*by_position, *lookups]), 1)
+        }
+        self.writer = TermWriter(tables, dict([(None, "r"), *joined.items()] if joined else []), by_position)
+        self.prefix = "r." if joined else ""
+        self.weight = None if each_row and not table.repeats else f"{self.prefix}{WEIGHT}"
+        together = {"r": table} | {alias: tables[other] for (other, _), alias in joined.items()}
+        if (
+            0 < len(by_position) == len(joined)
+            and all(each.compact for each in together.values())
+            and not any(map(self.writer.reads_a_key, terms))  # as a search for witnesses always does
+        ):
+            self.weight, self.clauses = f"{_TOGETHER}.{WEIGHT}", _counted_together(together)
+            return
+        self.clauses = [(table.rows() if each_row else table.cube) + " AS r" * bool(joined)]
+        for (other, key), alias in joined.items():
+            rows = f"{tables[other].rows()} AS {alias}"
             if (other, key) in by_position:
-                self.clauses.append(f"POSITIONAL JOIN {joined}")
+                self.clauses.append(f"POSITIONAL JOIN {rows}")
             else:
                 self.clauses.append(
-                    f"LEFT JOIN {joined} ON {alias}.{key_column(tables[other])} = {self.writer.operand(key)}"
+                    f"LEFT JOIN {rows} ON {alias}.{key_column(tables[other])} = {self.writer.operand(key)}"
                 )
+
+
+def _counted_together(tables: Mapping[str, LoadedTable]) -> list[str]:
+    """Compact tables with the same keys, by alias: how many keys have each set of codes, and its cells."""
+    codes = (f"{alias}.{TAG} & {table.packing.size - 1} AS {alias}" for alias, table in tables.items())
+    rows = " POSITIONAL JOIN ".join(f"{table.keys.relation} AS {alias}" for alias, table in tables.items())
+    return [
+        f"(SELECT {', '.join(codes)}, count(*) AS {WEIGHT}\nFROM {rows}\nGROUP BY ALL) AS {_TOGETHER}",
+        *(
+            f"JOIN {table.cube} AS {alias} ON {alias}.{CODE} = {_TOGETHER}.{alias}"
+            for alias, table in tables.items()
+        ),
+    ]

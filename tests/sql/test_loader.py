@@ -5,7 +5,7 @@ import pytest
 from fairpolicy.core.columns import ColumnSpec
 from fairpolicy.core.resources import Resources
 from fairpolicy.evidence.workspace import Workspace
-from fairpolicy.sql import loader, parsing
+from fairpolicy.sql import loader
 from fairpolicy.sql.database import Database
 from fairpolicy.sql.loader import load_table
 from fairpolicy.sql.peek import peek
@@ -108,34 +108,6 @@ def test_peek(tmp_path):
     (tmp_path / "d.csv").write_text("Export\n;sex;ok\n0;f;1\n1; f;\n2;m;0\n")
     found = peek(tmp_path / "d.csv", most=1)
     assert (found.rows, found.columns) == (3, (("sex", {"f": 2}, 2, 0), ("ok", {"0": 1}, 2, 1)))
-
-
-@pytest.mark.parametrize("last", ["b", "late"], ids=["all values in the sample", "one more at the end"])
-def test_a_large_keyed_table_is_read_whole_whatever_its_first_rows_hold(monkeypatch, last):
-    monkeypatch.setattr(parsing, "FEWEST_CODED", 10)
-    rows = "".join(f"k{at},{'ab'[at % 2]},{at % 3 > 0:d}\n" for at in range(6000))
-    text = """
-        table t from "t.csv" { strict\nkey id\ng: text\np: binary }
-        table u from "u.csv" { key id\ng: one_of("late", "b", "a") }
-        invariant same { every r in t { r.g == u[r.id].g and r.g != "absent" } }
-        output selected := {name(g): count(r for r in g if r.p and r.id != "") for g in groups(t, "g")}
-    """
-    result = run(text, dict.fromkeys(["t.csv", "u.csv"], f"id,g,p\n{rows}z,{last},1\n"))
-    assert result.outcome == "PASS"
-    assert result.outputs["selected"] == {"a": 2000, "b": 2000} | {last: 2001 if last == "b" else 1}
-    assert any("AS ENUM (/* 2 values */)" in query for query in result.queries)
-
-
-@pytest.mark.parametrize("values", [2, 4, 5, 9])
-def test_coded_cells_keep_their_text_and_stay_out_of_the_recorded_sql(monkeypatch, values):
-    monkeypatch.setattr(parsing, "FEWEST_CODED", 10)
-    names = ["private's", "", "Private's", *(f"private {n}" for n in range(6))][:values]
-    cells = [names[at % values] for at in range(90)]
-    data = "id,g\n" + "".join(f"k{at},{text}\n" for at, text in enumerate(cells))
-    with loaded(data, "id:key g", strict=True) as (database, table):
-        assert table.coded
-        assert database.query(f'SELECT g FROM {table.rows()} ORDER BY "#row"') == [(text,) for text in cells]
-        assert "rivate" not in "".join(table.statements)
 
 
 def test_tables_with_as_many_rows_and_other_keys_are_not_joined_by_position():

@@ -1,0 +1,67 @@
+"""Find the rows of a table that have bad cells or bad keys, and name the first of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from fairpolicy.core import limits
+from fairpolicy.core.columns import ColumnSpec, Finding, Witness
+from fairpolicy.core.text import plural
+from fairpolicy.sql.keys import Keys
+from fairpolicy.sql.read_text import squeezed
+from fairpolicy.sql.sources import cell
+from fairpolicy.sql.stage import ORDINAL, WEIGHT, Fault, Reading, Stage, about
+
+
+def cell_faults(stage: Stage, column: ColumnSpec, reading: Reading, numbered: str) -> Iterator[Finding]:
+    """`numbered` has each record's cells and ordinal. It is read only where there is a fault."""
+    key = stage.spec.key
+    first, *copies = map(cell, stage.source.positions[column.header])
+    faults = list(reading.faults)
+    if copies:
+        differ = " OR ".join(f"lower({squeezed(first)}) <> lower({squeezed(copy)})" for copy in copies)
+        faults.append(Fault(differ, "where the columns of that name differ", "Rename or remove one."))
+    counted = f"count(*) FROM {stage.records}" if column is key else f"sum({WEIGHT}) FROM {stage.cells}"
+    for fault in faults:
+        where = f"{reading.joins} WHERE {fault.condition}"
+        if not (rows := stage.query(f"SELECT {counted}{where}")[0][0]):
+            continue
+        each_once = f" QUALIFY {ORDINAL} = min({ORDINAL}) OVER (PARTITION BY {first})"
+        found = stage.query(
+            f"SELECT {ORDINAL}, {stage.cell(key) if key else 'NULL'}, {', '.join([first, *copies])}"
+            f" FROM {numbered}{where}{each_once if fault.show_values else ''}"
+            f" ORDER BY 1 LIMIT {limits.WITNESSES}"
+        )
+        names = [column.name, *(f"{column.name} (copy {n})" for n, _ in enumerate(copies, 2))]
+        witnesses = tuple(
+            Witness(row[1], line, {} if column is key else dict(zip(names, row[2:], strict=True)))
+            for row, line in zip(found, stage.source.lines([row[0] for row in found]), strict=True)
+        )
+        yield _finding(stage, column, rows, fault, witnesses)
+
+
+def key_faults(stage: Stage, column: ColumnSpec, keys: Keys, rows: str, key: str) -> Iterator[Finding]:
+    """`key` is the column's name in `rows`."""
+    shared = f"{key} <> '' AND {key} IN ({keys.unsound})"
+    for fault in (
+        Fault(f"{key} = ''", "with an empty key", "Give every row a key."),
+        Fault(shared, "that share a key", "Give every row a key of its own."),
+    ):
+        if first := stage.query(
+            f"SELECT {ORDINAL}, {key}, count(*) OVER () FROM {rows} WHERE {fault.condition}"
+            f" ORDER BY 1 LIMIT {limits.WITNESSES}"
+        ):
+            lines = stage.source.lines([row[0] for row in first])
+            witnesses = tuple(Witness(row[1], line, {}) for row, line in zip(first, lines, strict=True))
+            yield _finding(stage, column, first[0][2], fault, witnesses)
+
+
+def _finding(
+    stage: Stage, column: ColumnSpec, rows: int, fault: Fault, witnesses: tuple[Witness, ...]
+) -> Finding:
+    return Finding(
+        f"{stage.origin.shown}: {about(column)} has {plural(rows, 'row')} {fault.problem},"
+        f" first {stage.source.place} {witnesses[0].line}. {fault.remedy}",
+        rows,
+        witnesses,
+    )
