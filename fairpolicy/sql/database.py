@@ -57,6 +57,8 @@ class Database:
             "allow_persistent_secrets": False,
             "python_enable_replacements": False,
             "enable_external_file_cache": False,
+            # Only a fresh local copy is read, so threads that read ahead cost more than they save.
+            "async_threads": 0,
             # Packing text into integers makes a sort by key nearly twice as slow.
             "disabled_optimizers": "compressed_materialization",
             "temp_directory": str(folder / "spill"),

@@ -60,7 +60,7 @@ class Packing(NamedTuple):
 
     def packed(self) -> list[str]:
         """The code, from the cells. Null if one of them is not among its field's values."""
-        terms = " + ".join(field.packed() for field in self.fields)
+        terms = " | ".join(field.packed() for field in self.fields)
         return [f"{terms} AS {CODE}"] if terms else []
 
     def unpacked(self, code: str, cast: str = "") -> list[str]:

@@ -18,7 +18,7 @@ from fairpolicy.tables.origin import Dialect, LineFinder, Origin, RegularCsv
 AS_IT_IS = "hive_partitioning = false"
 # Small buffers are reused, which is quicker. DuckDB loses a record that is longer than its buffer, so this
 # is only for a file whose records were measured, and the rows are counted again afterwards.
-_BUFFER = 4 * limits.RECORD_BYTES
+_BUFFER = 8 * limits.RECORD_BYTES
 WIDE = 32  # columns; such a file takes less memory with large buffers that are freed at once
 _SAMPLE = 3_000  # records
 

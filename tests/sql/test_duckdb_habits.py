@@ -165,7 +165,7 @@ def test_no_cell_is_null_whichever_columns_are_read(declared):
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
 @pytest.mark.parametrize("last", [",,", '"","",""', '"a\nb",,'])
 def test_no_empty_cell_is_null_at_the_edge_of_a_buffer_or_of_the_file(end, last):
-    data = f"a,b,c{end}" + f',"",{end}{"x" * 33},,""{end}' * 200_000 + last
+    data = f"a,b,c{end}" + f',"",{end}{"x" * 53},,""{end}' * 200_000 + last
     with loaded(data, "a b c", threads=2, strict=True) as (database, table):
         counted = database.query(f"SELECT count(c1), count(c2), count(c3) FROM {table.stage.file}")
     assert counted == [(400_001,) * 3]
