@@ -1,14 +1,17 @@
 import hashlib
 import json
 import random
+import statistics
 from collections import Counter
 
 import duckdb
 import pytest
 
+import fairpolicy
 from fairpolicy.sql import packing
 from fairpolicy.sql.standalone import standalone_sql
 from tests.decide.running import entry, run
+from tests.support import write
 from tests.tables.loading import loaded, read
 
 
@@ -19,6 +22,10 @@ def small_tables_are_packed(monkeypatch):
 
 def as_csv(header, rows):
     return "".join(",".join(map(str, row)) + "\n" for row in [header.split(), *rows])
+
+
+def digest(texts):
+    return hashlib.sha256(json.dumps(sorted(texts), separators=(",", ":")).encode()).hexdigest()
 
 
 def shuffled(rows, seed):
@@ -107,6 +114,32 @@ def test_tables_with_the_same_keys_are_counted_key_by_key(seed):
     assert not any("#rows" in query for query in result.queries)
 
 
+def test_no_filter_moves_the_rows_of_a_join_by_position(tmp_path):
+    """Several row groups and two threads, with questions that the optimizer can narrow to some codes."""
+    pick, keys = random.Random(4).choice, [f"k{at}" for at in range(260_000)]
+    t, u = ({key: (pick("abc"), pick((0, 1))) for key in keys} for _ in "tu")
+    policy = """package example
+        table t from "t.csv" { key id\ng: one_of("a", "b", "c")\np: binary }
+        table u from "u.csv" { key id\ng: one_of("a", "b", "c")\np: binary }
+        invariant found { every r in t { r.id in u.id } }
+        kept := [r for r in t if r.g == "c" and r.p and u[r.id].g != "a"]
+        output total := sum(if u[r.id].p then 3 else 1 for r in kept)
+        output middle := median(if u[r.id].g == "b" then 0 else if u[r.id].p then 5 else 2 for r in kept)
+        output digest := canonical_sha256(sort([u[r.id].g for r in kept]))
+    """
+    tables = {"t.csv": t.items(), "u.csv": shuffled(list(u.items()), 5)}
+    write(tmp_path, {name: as_csv("id g p", [(k, *v) for k, v in rows]) for name, rows in tables.items()})
+    write(tmp_path, {"policy.fair": policy})
+    result = fairpolicy.evaluate(tmp_path / "policy.fair", threads=2)
+    kept = [u[key] for key in keys if t[key] == ("c", 1) and u[key][0] != "a"]
+    assert result.outputs == {
+        "total": sum(3 if p else 1 for _, p in kept),
+        "middle": statistics.median(0 if g == "b" else 5 if p else 2 for g, p in kept),
+        "digest": digest(g for g, _ in kept),
+    }
+    assert not any("#rows" in query for query in result.queries)
+
+
 TWO_TABLES = """
     table t from "t.csv" { key id\np: binary }
     table u from "u.csv" { key id\np: binary }
@@ -146,8 +179,7 @@ def test_a_rule_may_read_the_keys_beside_a_lookup():
         output digest := canonical_sha256(sort(t.id))
         """,
     )
-    listed = json.dumps([key for key, _ in ROWS], separators=(",", ":"))
-    assert result.outputs == {"own": 2, "other": 19, "digest": hashlib.sha256(listed.encode()).hexdigest()}
+    assert result.outputs == {"own": 2, "other": 19, "digest": digest(key for key, _ in ROWS)}
 
 
 @pytest.mark.parametrize(
