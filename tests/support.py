@@ -1,6 +1,7 @@
 """Ways to run the product from a test."""
 
 import contextlib
+import hashlib
 import io
 import json
 from pathlib import Path
@@ -40,3 +41,8 @@ def write(folder, files):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
     return Path(folder)
+
+
+def json_digest(value):
+    """The canonical digest, by the standard library alone."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True, separators=(",", ":")).encode()).hexdigest()

@@ -9,6 +9,7 @@ import pytest
 
 from fairpolicy.core import limits
 from tests.decide.running import entry, on_people, outputs, run
+from tests.support import json_digest
 
 CSV = """id,g,p,x
 r3,Female,1,1.5
@@ -26,10 +27,6 @@ twice(n) := {
     m
 }
 """
-
-
-def digest(value):
-    return hashlib.sha256(json.dumps(value, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
 
 
 VALUES = {
@@ -58,11 +55,11 @@ VALUES = {
     "sort(2 * r.x + 1 for r in male)": [9, 9],
     "distinct(t.g)": None,
     "[count(distinct(t.x)), count(distinct(known_g.g)), count(distinct(t.p))]": [4, 2, 2],
-    "canonical_sha256(sort(t.id))": digest(["r1", "r2", "r3", "r4", "r5"]),
-    "canonical_sha256(sort(male.id))": digest(["r1", "r4"]),
-    "canonical_sha256(sort(male.g))": digest(["male", "male"]),
+    "canonical_sha256(sort(t.id))": json_digest(["r1", "r2", "r3", "r4", "r5"]),
+    "canonical_sha256(sort(male.id))": json_digest(["r1", "r4"]),
+    "canonical_sha256(sort(male.g))": json_digest(["male", "male"]),
     "canonical_sha256(sort(t.g))": None,
-    'canonical_sha256({"b": ["é"], "a": null})': digest({"b": ["é"], "a": None}),
+    'canonical_sha256({"b": ["é"], "a": null})': json_digest({"b": ["é"], "a": None}),
     '[count(g) for g in groups(t, "g")]': [2, 2],
     '[name(g) for g in groups(male, ["g", "p"])]': ["male / false", "male / true"],
     '[value(g, "x") for g in groups(t, "x")]': [-2, 1.5, 4, 10],
@@ -222,7 +219,7 @@ def test_the_digest_of_keys_is_that_of_pythons_json(key):
         'table t from "t.csv" {\nstrict\nkey id\n}\ninvariant i { true }\noutput o := '
         "canonical_sha256(sort(t.id))"
     )
-    assert run(text, {"t.csv": csv}).outputs["o"] == digest(sorted(["z", key, "B"]))
+    assert run(text, {"t.csv": csv}).outputs["o"] == json_digest(sorted(["z", key, "B"]))
 
 
 def test_too_many_groups_is_an_error_that_names_the_column(monkeypatch):

@@ -1,8 +1,5 @@
 """The digest of sorted texts is that of Python's own JSON, by whichever way it is reached."""
 
-import hashlib
-import json
-
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
@@ -12,10 +9,7 @@ from fairpolicy.sql import backend, digest
 from fairpolicy.sql.database import Database
 from fairpolicy.sql.quoting import literal
 from tests.decide.running import run
-
-
-def expected(texts):
-    return hashlib.sha256(json.dumps(texts, separators=(",", ":")).encode()).hexdigest()
+from tests.support import json_digest
 
 
 @pytest.fixture(scope="module")
@@ -34,12 +28,12 @@ def test_any_texts_in_blocks_of_any_size(database, texts, size):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(digest, "_CHUNK", size)
         sql = f"SELECT unnest([{', '.join(map(literal, texts))}]::VARCHAR[])"
-        assert digest.digest_of(database, sql) == expected(texts)
+        assert digest.digest_of(database, sql) == json_digest(texts)
 
 
 def test_texts_that_several_threads_write_stay_in_order(database):
     database.query("CREATE TABLE many AS SELECT 'k' || range AS k FROM range(400_000)")
-    assert digest.digest_of(database, "FROM many") == expected([f"k{n}" for n in range(400_000)])
+    assert digest.digest_of(database, "FROM many") == json_digest([f"k{n}" for n in range(400_000)])
 
 
 def test_a_digest_made_ahead_answers_only_for_the_same_keys():
@@ -56,11 +50,11 @@ def test_a_digest_made_ahead_answers_only_for_the_same_keys():
     """
     result = run(text, {f"{name}.csv": f"id,g\n{rows}\n" for name, rows in tables.items()})
     assert result.outputs == {
-        "of_t": expected(["a", "b"]),
-        "of_same": expected(["a", "b"]),
-        "of_other": expected(["a", "c"]),
-        "of_a_part": expected(["b"]),
-        "of_another_column": expected(["x", "y"]),
+        "of_t": json_digest(["a", "b"]),
+        "of_same": json_digest(["a", "b"]),
+        "of_other": json_digest(["a", "c"]),
+        "of_a_part": json_digest(["b"]),
+        "of_another_column": json_digest(["x", "y"]),
     }
 
 

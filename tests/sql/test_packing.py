@@ -1,5 +1,3 @@
-import hashlib
-import json
 import random
 import statistics
 from collections import Counter
@@ -11,7 +9,7 @@ import fairpolicy
 from fairpolicy.sql import packing
 from fairpolicy.sql.standalone import standalone_sql
 from tests.decide.running import entry, run
-from tests.support import write
+from tests.support import json_digest, write
 from tests.tables.loading import loaded, read
 
 
@@ -22,10 +20,6 @@ def small_tables_are_packed(monkeypatch):
 
 def as_csv(header, rows):
     return "".join(",".join(map(str, row)) + "\n" for row in [header.split(), *rows])
-
-
-def digest(texts):
-    return hashlib.sha256(json.dumps(sorted(texts), separators=(",", ":")).encode()).hexdigest()
 
 
 def shuffled(rows, seed):
@@ -135,7 +129,7 @@ def test_no_filter_moves_the_rows_of_a_join_by_position(tmp_path):
     assert result.outputs == {
         "total": sum(3 if p else 1 for _, p in kept),
         "middle": statistics.median(0 if g == "b" else 5 if p else 2 for g, p in kept),
-        "digest": digest(g for g, _ in kept),
+        "digest": json_digest(sorted(g for g, _ in kept)),
     }
     assert not any("#rows" in query for query in result.queries)
 
@@ -179,7 +173,7 @@ def test_a_rule_may_read_the_keys_beside_a_lookup():
         output digest := canonical_sha256(sort(t.id))
         """,
     )
-    assert result.outputs == {"own": 2, "other": 19, "digest": digest(key for key, _ in ROWS)}
+    assert result.outputs == {"own": 2, "other": 19, "digest": json_digest(sorted(key for key, _ in ROWS))}
 
 
 @pytest.mark.parametrize(
