@@ -140,10 +140,12 @@ def analyse(
     *,
     as_library: bool = False,
     trust_shipped: bool = False,
+    trust_included: bool = False,
 ) -> Analysis:
     """Check a file and all it reads. `as_library` accepts one that holds only definitions.
 
     `trust_shipped` leaves out the types and cycles of a policy that is itself shipped: the tests check those.
+    `trust_included` does so for all other files: they were checked, and this one only gives them a table.
     """
     linker, scope = link(source, library)
     problems, later = linker.problems, Problems()
@@ -176,8 +178,9 @@ def analyse(
     files += keys.values()
     if not (trust_shipped and source.shipped):
         check_terms(scope, dependencies, later)
-        declarations = [each for linked in scopes for each in linked.module.declarations]
-        _check_declarations(policy, dependencies.check_cycles(declarations), later)
+        doubted = (scope,) if trust_included else scopes
+        declarations = [each for linked in doubted for each in linked.module.declarations]
+        _check_declarations(policy, doubted, dependencies.check_cycles(declarations), later)
     policy = policy._replace(files=_named_apart(files, scope, later), waiver_keys=keys)
     if linker.whole:
         _check_has_rules(policy, as_library, later)
@@ -220,7 +223,9 @@ def _read_schemas(
             problems.add("schema", clause, str(error), "Mend the schema.")
 
 
-def _check_declarations(policy: Policy, tangled: set[int], problems: Problems) -> None:
+def _check_declarations(
+    policy: Policy, doubted: tuple[Scope, ...], tangled: set[int], problems: Problems
+) -> None:
     checks = Declarations(policy.references, policy.lowered, policy.types, policy.segmenting, problems)
     for scope in policy.scopes:
         held = scope in policy.scope.members
@@ -232,7 +237,8 @@ def _check_declarations(policy: Policy, tangled: set[int], problems: Problems) -
             if id(declaration) in tangled or (tangled and isinstance(declaration, tree.Test)):
                 continue
             try:
-                checks.check(declaration, scope)
+                if scope in doubted:
+                    checks.check(declaration, scope)
             except RecursionError:
                 problems.add(
                     "limit",
@@ -241,7 +247,8 @@ def _check_declarations(policy: Policy, tangled: set[int], problems: Problems) -
                     "Shorten the chain.",
                 )
             if held and not isinstance(declaration, tree.Package):
-                policy.dependencies.check_reads(declaration)
+                if scope in doubted:
+                    policy.dependencies.check_reads(declaration)
                 policy.segmenting.check(declaration, problems)
 
 

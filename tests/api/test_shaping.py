@@ -29,6 +29,7 @@ table people{source} {{
     {clause}
 }}
 rate(g: table) := count(r for r in g if r.prediction) / count(g)
+everyone() := count(people)
 threshold level {{ gap(rate(g) for g in groups(people, "sex")) <= 5% }}
 output hired := {{name(g): [count(r for r in g if r.prediction), count(g)] for g in groups(people, "sex")}}
 """
@@ -131,6 +132,7 @@ def test_a_key_may_have_several_columns(folder):
         (("--where", "true }\nview other of people { where true"), "--where takes one expression"),
         (("--where", "true\nsex := null"), "--where takes one expression"),
         (("--where", "false when false"), "--where takes one expression"),
+        (("--where", "everyone() > 0"), "--where:1:1: error: shaped_people depends on itself"),
         (("--where", " "), "--where is empty"),
         (("--where", 'sex == "\x1b"'), "cannot be printed"),
         (("--where", "row[sex] == 1"), "write the header out"),

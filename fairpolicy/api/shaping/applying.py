@@ -103,13 +103,14 @@ def _file_name(policy: Policy) -> str:
     return stem + SUFFIX
 
 
-def _analysed(policy: Policy, name: str, text: str) -> Analysis:
-    return analyse(decode_source(name, text.encode()), _AlreadyRead(policy), read_schema)
+def _analysed(policy: Policy, name: str, text: str, only_shapes: bool = True) -> Analysis:
+    source = decode_source(name, text.encode())
+    return analyse(source, _AlreadyRead(policy), read_schema, trust_included=only_shapes)
 
 
 def analysed_around(policy: Policy, text: str) -> Analysis:
     """A policy that was written to include this one."""
-    return _analysed(policy, _file_name(policy), text)
+    return _analysed(policy, _file_name(policy), text, only_shapes=False)
 
 
 def _derived_kinds(written: Policy) -> dict[str, str]:
