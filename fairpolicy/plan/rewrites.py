@@ -44,6 +44,7 @@ class Rewrite(StrEnum):
     SHARED_TERMS = "shared-terms"
     JOIN_BY_POSITION = "join-by-position"  # DuckDB's backend
     DERIVED_ONCE = "derived-once"
+    FEW_VALUES = "few-values"
     PACKED_CODES = "packed-codes"
     NUMBERED_PARTITIONS = "numbered-partitions"
     STORED_KEY_ORDER = "stored-key-order"

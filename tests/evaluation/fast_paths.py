@@ -15,6 +15,7 @@ UNMERGED = {
     "backends.duckdb.render._FEWEST_NUMBERED": 0,
     "backends.duckdb.render._WIDE_NUMBER": 0,
 }
+TALLIED = UNMERGED | {"backends.duckdb.tallies._FEWEST_REPEATS": 0}
 VIEWED = {
     "backends.duckdb.loader.MOST_STORED": 0,
     "backends.duckdb.stage._MOST_INLINE": 0,
@@ -28,6 +29,7 @@ PATHS = {
     "bands": BANDS,
     "variants": VARIANTS,
     "unmerged": UNMERGED | SPLIT_QUERIES,
+    "tallied": TALLIED,
     "viewed": VIEWED,
     "rounded": ROUNDED | SHARED_TERMS,
     "groups in the database": IN_DATABASE,
@@ -35,7 +37,7 @@ PATHS = {
     | {"backends.duckdb.packing._MOST_COMPARED": 0}
     | BANDS
     | VARIANTS
-    | UNMERGED
+    | TALLIED
     | VIEWED
     | IN_DATABASE
     | SHARED_TERMS,

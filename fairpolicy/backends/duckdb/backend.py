@@ -21,6 +21,7 @@ from fairpolicy.core.errors import FairpolicyError
 from fairpolicy.plan.extracts import Extract, Record
 from fairpolicy.plan.loads import Reload, Reloaded, TextAs, TextValues
 from fairpolicy.plan.relations import Aggregate, Answer, Limit, Relation
+from fairpolicy.plan.rewrites import Rewrite
 from fairpolicy.sources.source import Snapshot, Source
 
 _AT_ONCE = 8  # queries; each has stretches that leave a core idle
@@ -83,7 +84,9 @@ class DuckDBBackend:
 
     def for_people(self, plan: Relation) -> str:
         """The plan as SQL that runs by itself on these tables, with ordinary joins and named columns."""
-        return render(plan, self._catalog._replace(are_alike=lambda *_: False, derived={}), for_people=True)
+        off = {*self._catalog.off, Rewrite.FEW_VALUES}
+        plain = self._catalog._replace(are_alike=lambda *_: False, off=off, derived={})
+        return render(plan, plain, for_people=True)
 
     def _answer(self, plan: Relation) -> Answer:
         table, top = self.tables[scanned_table(plan)], plan.input if isinstance(plan, Limit) else plan

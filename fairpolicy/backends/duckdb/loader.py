@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from fairpolicy.backends.duckdb.database import Database, QueryError
 from fairpolicy.backends.duckdb.failures import explained
@@ -25,6 +25,7 @@ from fairpolicy.backends.duckdb.stage import (
     case_marked,
     stepped,
 )
+from fairpolicy.backends.duckdb.tallies import NAMING
 from fairpolicy.core.columns import ColumnFacts, ColumnSpec, Finding, TableFacts, TableSpec
 from fairpolicy.core.message import Message
 from fairpolicy.core.text import quoted
@@ -80,6 +81,8 @@ class LoadedTable:
     `rows()` has a row for each record, with its key, its ordinal "#row" from 1, and a weight if it repeats.
     A keyed table's rows are stored in key order. Records whose repeat count is 0 are in neither.
 
+    `few_rows` is the same as `merged_rows` for the columns in `few_valued`, and is far shorter.
+
     A table is `compact` if a code holds all of a record but its key. Then `keys.relation` has only the key
     and a tag, `merged_rows` has one row for each code, and `rows()` is made from the former if needed.
     """
@@ -87,8 +90,9 @@ class LoadedTable:
     def __init__(self, stage: Stage, key_sets: KeySets) -> None:
         self.stage = stage
         self.merged_rows = stage.relation()
-        self._looked_up: list[str] = []  # the columns that `merged_rows` has gained as a view
-        self._lookups = ""  # and the joins that they need
+        self.few_rows = stage.relation("few")
+        # By each table that `merged_rows` joins as a view: the text that it is joined by, and what it gives.
+        self._looked_up: dict[str, tuple[ColumnSpec, Sequence[str]]] = {}
         self._rows: str | None = None
         self._wanted_in_rows: list[tuple[Sequence[str], str]] = []  # of `widen`
         self._rows_lock = threading.Lock()
@@ -108,6 +112,7 @@ class LoadedTable:
             self._readings = _read_columns(stage)
             errors = tuple(self._errors())
             self._viewed = self._make_merged_rows()
+            self.few_valued = self._make_few_rows()
             self._keys = self._sort(spec.key) if spec.key else None
             bad_keys = tuple(self._key_faults(spec.key, key_sets)) if spec.key else ()
             spent = [] if self._viewed == stage.cells else [stage.cells]
@@ -128,6 +133,10 @@ class LoadedTable:
     def as_written(self, name: str) -> str:
         """The tidied cell, before its spellings were merged."""
         return identifier(self._names[name] + ("#written" if self._readings[name].written else ""))
+
+    def is_plain(self, name: str) -> bool:
+        """Whether a text is as it was written, and folds to its lower case."""
+        return self._readings[name].is_plain
 
     def beside(self, name: str, form: str) -> str:
         """A column that was made from a text column after the load."""
@@ -170,16 +179,28 @@ class LoadedTable:
         if column.kind == "key" or self._viewed != stage.cells:
             self.widen(items, join, reads_key=column.kind == "key")
             return
-        # Grouping tells DuckDB that each cell comes once, so a query that needs no value skips the join.
-        once = ", ".join(f"any_value({name}) AS {name}" for name in names)
-        self._looked_up += items
-        self._lookups += (
-            f"\nLEFT JOIN (SELECT cell, {once} FROM {values} GROUP BY cell) AS {values}"
-            f" ON {values}.cell = {stage.stored(column)}"
-        )
-        view = self._typed(self._others, stage.cells + self._lookups, WEIGHT, *self._looked_up)
-        stage.build(f"CREATE OR REPLACE VIEW {self.merged_rows} AS\n{view}")
+        self._looked_up[values] = column, names
+        stage.build(f"CREATE OR REPLACE VIEW {self.merged_rows} AS\n{self.with_lookups({})}")
         self._wanted_in_rows.append((items, join))
+
+    def looked_up_in(self, name: str) -> str | None:
+        """The table from which `merged_rows` takes a column, if it is a view that does so."""
+        found = (values for values, (_, names) in self._looked_up.items() if name in names)
+        return next(found, None) if self._viewed else None
+
+    def with_lookups(self, more: Mapping[str, Mapping[str, str]]) -> str:
+        """That view's SELECT. `more` has, by table, further columns to work out once for each cell."""
+        stage, items, joins = self.stage, list[str](), ""
+        for values, (column, names) in self._looked_up.items():
+            columns = {**{name: name for name in names}, **more.get(values, {})}
+            items += [f"{values}.{name} AS {name}" for name in columns]
+            # Grouping tells DuckDB that each cell comes once, so a query that needs no value skips the join.
+            once = ", ".join(f"any_value({sql}) AS {name}" for name, sql in columns.items())
+            joins += (
+                f"\nLEFT JOIN (SELECT cell, {once} FROM {values} GROUP BY cell) AS {values}"
+                f" ON {values}.cell = {stage.stored(column)}"
+            )
+        return self._typed(self._others, stage.cells + joins, WEIGHT, *items)
 
     def lines(self, ordinals: Sequence[int]) -> list[int | None]:
         return self.stage.raw.lines(ordinals)
@@ -236,6 +257,14 @@ class LoadedTable:
         stage.build(f"CREATE TABLE {typed} AS\nSELECT * EXCLUDE ({', '.join(folded)}) FROM ({select})")
         stage.build(f"CREATE VIEW {name} AS\nSELECT *, {lowered} FROM {typed}")
         return typed
+
+    def _make_few_rows(self) -> frozenset[str]:
+        stage = self.stage
+        few = [each for each in self._others if stage.position(each) in stage.combined]
+        few = [each for each in few if each.kind in NAMING and not self.repeats]
+        if few:
+            stage.build(f"CREATE VIEW {self.few_rows} AS\n{self._typed(few, stage.combinations, WEIGHT)}")
+        return frozenset(each.name for each in few)
 
     def _sort(self, key: ColumnSpec) -> Keys:
         stage = self.stage

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from fairpolicy.backends.duckdb.packing import CODE, Packing, choose_packing
 from fairpolicy.backends.duckdb.raw import WIDE, cell
 from fairpolicy.backends.duckdb.stage import ORDINAL, WEIGHT, Stage
+from fairpolicy.backends.duckdb.tallies import combine_few_valued
 from fairpolicy.core.text import plural
 from fairpolicy.sources.tidy.header import used
 
@@ -20,6 +22,29 @@ def as_stored(stage: Stage, positions: Sequence[int]) -> list[str]:
     return [f"{texts[p]} AS {cell(p)}" if p in texts else cell(p) for p in positions]
 
 
+class _Sample:
+    """How many values the first records have. They are read only if that is asked."""
+
+    def __init__(self, stage: Stage, places: Sequence[int]) -> None:
+        self._stage, self.places = stage, places
+        self.listed = ", ".join(map(cell, places))
+
+    @cached_property
+    def _counts(self) -> Sequence[int]:
+        counts = [f"count(DISTINCT hash({self.listed}))"]
+        counts += [f"approx_count_distinct({cell(place)})" for place in self.places]
+        first = f"SELECT {self.listed} FROM {self._stage.file} LIMIT {_SAMPLE}"
+        return self._stage.query(f"SELECT {', '.join(counts)} FROM ({first})")[0]
+
+    @property
+    def combinations(self) -> int:
+        return self._counts[0]
+
+    @property
+    def values(self) -> dict[int, int]:
+        return dict(zip(self.places, self._counts[1:], strict=True))
+
+
 def parse(stage: Stage) -> Packing:
     """Gives how the records are packed."""
     raw, spec = stage.raw, stage.spec
@@ -27,15 +52,16 @@ def parse(stage: Stage) -> Packing:
         stage.database.free_memory_early()
     stage.build(f"CREATE VIEW {stage.file} AS\n{raw.select}")
     places = sorted({p for each in spec.columns if each is not spec.key for p in raw.positions[each.header]})
+    sample = _Sample(stage, places)
     packing = choose_packing(stage) if spec.key else Packing()
     if spec.key:
-        _store(stage, places, packing)
+        _store(stage, sample, packing)
     else:
-        _tally(stage, places, stage.file, packing)
+        _tally(stage, sample, stage.file, packing)
     if packing.fields and stage.query(f"SELECT 1 FROM {stage.cells} WHERE {CODE} IS NULL LIMIT 1"):
         # The sample lacked a value.
         stage.build(f"DROP TABLE {stage.cells}; DROP TABLE {stage.records}")
-        _store(stage, places, packing := Packing())
+        _store(stage, sample, packing := Packing())
     [(count, combinations)] = stage.query(f"SELECT coalesce(sum({WEIGHT}), 0), count(*) FROM {stage.cells}")
     stage.has_many_cells = len(places) > 1 and combinations > _SAMPLE
     if raw.numbered:
@@ -45,26 +71,29 @@ def parse(stage: Stage) -> Packing:
         raise stage.part.refusal(
             f"it holds {plural(raw.records, 'record')}, but {count:,} were parsed. Export it again."
         )
+    if stage.has_many_cells:
+        combine_few_valued(stage, sample.values)
     return packing
 
 
-def _store(stage: Stage, places: Sequence[int], packing: Packing) -> None:
+def _store(stage: Stage, sample: _Sample, packing: Packing) -> None:
     texts = as_stored(stage, [p for p in used(stage.raw.positions) if p not in packing.places])
     texts += [WEIGHT, ORDINAL] if stage.raw.numbered else []
     stage.build(
         f"CREATE TABLE {stage.records} AS SELECT {', '.join([*texts, *packing.packed()])} FROM {stage.file}"
     )
-    _tally(stage, places, stage.records, packing)
+    _tally(stage, sample, stage.records, packing)
 
 
-def _tally(stage: Stage, places: Sequence[int], parsed: str, packing: Packing) -> None:
+def _tally(stage: Stage, sample: _Sample, parsed: str, packing: Packing) -> None:
+    places = sample.places
     stored = [cell(p) for p in places if p not in packing.places] + ([CODE] if packing.fields else [])
     each, total = "1::TINYINT", "count(*)"
     if stage.raw.numbered:
         each, total = WEIGHT, f"coalesce(sum({WEIGHT}), 0)"
     select = f"SELECT {', '.join([*stored, f'{total} AS {WEIGHT}'])} FROM {parsed} GROUP BY ALL"
     # A compact table is joined by its codes, so each must come once.
-    if not packing.holds(places) and not _merging_pays(stage, list(map(cell, places))):
+    if not packing.holds(places) and not _merging_pays(stage, sample):
         select = f"SELECT {', '.join(stored)}, {each} AS {WEIGHT} FROM {parsed}"
     if packing.fields:
         select = f"SELECT {', '.join(['*', *packing.unpacked(CODE, '::VARCHAR')])} FROM ({select})"
@@ -73,7 +102,7 @@ def _tally(stage: Stage, places: Sequence[int], parsed: str, packing: Packing) -
     stage.build(f"CREATE TABLE {stage.cells} AS\n{select}")
 
 
-def _merging_pays(stage: Stage, cells: Sequence[str]) -> bool:
+def _merging_pays(stage: Stage, sample: _Sample) -> bool:
     """It does not where nearly every row has a score or a time of its own, which may be declared as text."""
     measured = any(
         column.kind in ("number", "time") or (column.kind == "text" and column.optional)
@@ -82,15 +111,12 @@ def _merging_pays(stage: Stage, cells: Sequence[str]) -> bool:
     records = stage.raw.records
     if not measured or records <= _SAMPLE:
         return True
-    listed = ", ".join(cells)
-    [(distinct,)] = stage.query(
-        f"SELECT count(DISTINCT hash({listed})) FROM (SELECT {listed} FROM {stage.file} LIMIT {_SAMPLE})"
-    )
+    distinct = sample.combinations
     if records <= MOST_STORED:
         return bool(distinct < _SAMPLE * 0.98)
     # A sample has about this many repeats if there are as many combinations to draw from as records.
     if _SAMPLE - distinct > _SAMPLE**2 / (2 * records):
         return True
     # A sorted file may repeat itself only later, and one this long is too large to store on a guess.
-    [(distinct,)] = stage.query(f"SELECT approx_count_distinct(hash({listed})) FROM {stage.file}")
+    [(distinct,)] = stage.query(f"SELECT approx_count_distinct(hash({sample.listed})) FROM {stage.file}")
     return bool(2 * distinct < records)

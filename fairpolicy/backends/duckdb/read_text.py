@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from fairpolicy.backends.duckdb.quoting import literal
 from fairpolicy.backends.duckdb.stage import WEIGHT, CellFault, ColumnReading, Stage, among, stepped
+from fairpolicy.backends.duckdb.tallies import distinct_cells, tally
 from fairpolicy.core import limits
 from fairpolicy.core.columns import ColumnSpec, Finding, Witness
 from fairpolicy.core.message import Message
@@ -20,7 +20,6 @@ from fairpolicy.sources.tidy.choices import Choices, choices
 _SPACE = r"[\x09-\x0d\x1c-\x20]"  # what str.split takes for space in ASCII
 # What other programs write for a missing value. "NA" and "None" are too often names.
 _NULLS = ("null", "\\n", "nan", "<na>", "#n/a")
-FEWEST_REPEATS = 10  # of each cell, for a column to be read by its distinct cells
 _MOST_COMPARED = 1_000  # values; a column with more does not name groups
 # Each pattern's group is what is left without that difference.
 _SLIGHT_DIFFERENCES = {
@@ -73,27 +72,6 @@ def _tidied(stage: Stage, column: ColumnSpec, relation: str) -> _TextForms:
     )
 
 
-def _tally(stage: Stage, column: ColumnSpec) -> str:
-    stored = stage.stored(column)
-    return f"SELECT {stored}, sum({WEIGHT}) AS {WEIGHT} FROM {stage.cells} GROUP BY 1"
-
-
-@contextmanager
-def _distinct_cells(stage: Stage, column: ColumnSpec) -> Iterator[str]:
-    """A relation of the column's cells and their weights. Beside scores, each cell comes very many times."""
-    if not stage.has_many_cells:
-        yield stage.cells
-        return
-    relation = stage.relation(column.name, "tally")
-    create = f"CREATE TABLE {relation} AS {_tally(stage, column)}"
-    [(values,)] = stage.query(create)
-    yield relation
-    if FEWEST_REPEATS * values < stage.raw.records:
-        stage.tallies[column.name] = relation, create
-    else:
-        stage.query(f"DROP TABLE {relation}")
-
-
 def read_key(stage: Stage, column: ColumnSpec) -> ColumnReading:
     if stage.spec.strict:
         return ColumnReading(stage.cell(column))
@@ -105,7 +83,7 @@ def read_text(stage: Stage, column: ColumnSpec) -> ColumnReading:
     if stage.spec.strict:
         cell = stage.cell(column)
         return ColumnReading(f"nullif({cell}, '')" if column.optional else cell)
-    with _distinct_cells(stage, column) as distinct:
+    with distinct_cells(stage, column) as distinct:
         text = _tidied(stage, column, distinct)
         written, folded, joins, _ = text
         faults = (
@@ -226,7 +204,7 @@ def read_choice(stage: Stage, column: ColumnSpec) -> ColumnReading:
     cell, strict = stage.cell(column), stage.spec.strict
     counts: dict[str, int] = dict(
         stage.query(
-            f"SELECT {cell}, sum({WEIGHT}) AS n FROM ({_tally(stage, column)}) GROUP BY 1"
+            f"SELECT {cell}, sum({WEIGHT}) AS n FROM ({tally(stage, column)}) GROUP BY 1"
             f" ORDER BY n DESC, 1 LIMIT {limits.GROUPS + 1}"
         )
     )

@@ -14,6 +14,7 @@ from fairpolicy.plan.rewrites import Rewrite
 from fairpolicy.plan.terms import CellPlace, Term, is_null, term
 
 _TOGETHER = '"#together"'
+_LOADED_FORMS = ("cell", "folded", "written")
 
 
 class Derived(NamedTuple):
@@ -82,6 +83,8 @@ def scanned(
             rows = From(catalog, derived.relation, WEIGHT)
             rows.columns |= derived.columns.items()
             return rows
+    if scan.merged and not joins and has_few_values(catalog, table, terms):
+        return From(catalog, table.few_rows, WEIGHT)
     rows = From(catalog, "")
     prefix = "r." if joins else ""
     if joins:
@@ -103,6 +106,17 @@ def scanned(
     rows.clauses = [(table.merged_rows if scan.merged else table.rows()) + (" AS r" if joins else "")]
     rows.clauses += [f"POSITIONAL JOIN {together[alias].rows()} AS {alias}" for alias in aligned]
     return rows
+
+
+def has_few_values(catalog: Catalog, table: LoadedTable, terms: Sequence[Term]) -> bool:
+    """Whether the terms read only what the table's `few_rows` hold."""
+    if not table.few_valued or Rewrite.FEW_VALUES in catalog.off:
+        return False
+    cells = (part for part in computed(terms) if part.operator == "cell")
+    return all(
+        not each.operands and each.value.column in table.few_valued and each.value.form in _LOADED_FORMS
+        for each in cells
+    )
 
 
 def _is_aligned(catalog: Catalog, scan: Scan, lookup: Lookup) -> bool:

@@ -122,9 +122,11 @@ class Stage:
         self.repeat: ColumnReading | None = None  # of the column that says how many rows a record stands for
         self.file = self.relation("file")  # a view of the raw table
         self.records = self.relation("records")  # of a keyed table: the file's text, in its order
-        self.cells = self.relation(
-            "cells"
-        )  # each combination of cells, the key aside, and how often it occurs
+        # Each combination of cells, the key aside, and how often it occurs.
+        self.cells = self.relation("cells")
+        # Where those are many: the same for the columns with few values, and the positions of these.
+        self.combinations = self.relation("combinations")
+        self.combined: frozenset[int] = frozenset()
 
     def relation(self, *parts: str) -> str:
         return identifier("#".join((self.name, *map(case_marked, parts))))

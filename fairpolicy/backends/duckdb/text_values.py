@@ -8,8 +8,8 @@ from fairpolicy.backends.duckdb.failures import explained
 from fairpolicy.backends.duckdb.faults import cell_faults
 from fairpolicy.backends.duckdb.loader import OWN, LoadedTable
 from fairpolicy.backends.duckdb.read_numbers import read_number, read_time
-from fairpolicy.backends.duckdb.read_text import FEWEST_REPEATS
 from fairpolicy.backends.duckdb.stage import WEIGHT, ColumnReading, Stage
+from fairpolicy.backends.duckdb.tallies import repeat_often
 from fairpolicy.core.columns import ColumnSpec, Finding
 from fairpolicy.core.message import Message
 from fairpolicy.plan.loads import TextAs, TextValues
@@ -51,7 +51,7 @@ class _TextStage(Stage):
         [(values, cells)] = self.query(
             f"SELECT approx_count_distinct({self._text}), count(*) FROM {self.cells}"
         )
-        return bool(FEWEST_REPEATS * values < cells)
+        return repeat_often(values, cells)
 
     def store_values(self, column: ColumnSpec, items: Sequence[str], joins: str) -> str:
         """A table in which the items are worked out once for each cell."""
