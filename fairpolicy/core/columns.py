@@ -48,6 +48,8 @@ class TableSpec(NamedTuple):
     header: tuple[str, ...] = ()  # the names of the columns, for a file that has none
     from_folders: tuple[str, ...] = ()  # for one part, the columns that its `key=value` folders give
     keeps_blanks: bool = False  # those give each of its rows a value, so none is blank
+    prefix: str = ""  # what an `include ... as` puts before the settings that a remedy names
+    takes_options: bool = True  # whether --derive and --where reach this table
 
     @property
     def declared_name(self) -> str:

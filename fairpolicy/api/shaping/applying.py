@@ -81,6 +81,11 @@ def _only_table(policy: Policy, request: Request, flags: str) -> TableSpec:
         )
     (table,) = tables.values()
     evidence = policy.evidence[table.name]
+    if table.name != evidence.name.span.text:
+        raise UsageError(
+            f"{flags} cannot change the table {table.name}, as an include gives it that name. Write a view "
+            f"in {policy.source.shown}, and put `{evidence.name.span.text} := VIEW` in that include's braces."
+        )
     for clause in evidence.clauses:
         if clause.keyword in ("sha256", "signed_by"):
             raise UsageError(

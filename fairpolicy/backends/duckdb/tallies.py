@@ -1,4 +1,4 @@
-"""Tallies of a table whose records are nearly all distinct, as they are beside a score or a date of birth."""
+"""Tallies of a table whose records nearly all differ, as they do with a score or a date of birth."""
 
 from __future__ import annotations
 

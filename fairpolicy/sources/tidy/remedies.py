@@ -34,22 +34,24 @@ _AS_OPTIONS = {
     STATE_SHEET: "Choose one with --sheet.",
 }
 _AS_SETTINGS = {
-    FILL_IN: Message("remedy.set.fill_in"),
-    NAME_VALUES: Message("remedy.set.name_values"),
-    ONE_OTHER_VALUE: Message("remedy.set.sort_values"),
-    LIST_DECISIONS: Message("remedy.set.sort_values"),
-    BLANK_DECISIONS: Message("remedy.set.blank_decisions"),
-    DECLARE_VALUES: Message("remedy.set.declare_values"),
-    DECLARE_TOTALS: Message("remedy.set.totals"),
-    STATE_DECIMAL_MARK: Message("remedy.set.decimal_mark"),
-    STATE_ENCODING: Message("remedy.set.encoding"),
-    STATE_SEPARATOR: Message("remedy.set.separator"),
-    STATE_SHEET: Message("remedy.set.sheet"),
+    FILL_IN: "remedy.set.fill_in",
+    NAME_VALUES: "remedy.set.name_values",
+    ONE_OTHER_VALUE: "remedy.set.sort_values",
+    LIST_DECISIONS: "remedy.set.sort_values",
+    BLANK_DECISIONS: "remedy.set.blank_decisions",
+    DECLARE_VALUES: "remedy.set.declare_values",
+    DECLARE_TOTALS: "remedy.set.totals",
+    STATE_DECIMAL_MARK: "remedy.set.decimal_mark",
+    STATE_ENCODING: "remedy.set.encoding",
+    STATE_SEPARATOR: "remedy.set.separator",
+    STATE_SHEET: "remedy.set.sheet",
 }
+_IN_A_VIEW: dict[str, str] = {FILL_IN: "remedy.view.fill_in", NAME_VALUES: "remedy.view.name_values"}
 
 
 def for_user(remedy: str, spec: TableSpec) -> str:
     """The form of a remedy that whoever declared this table can apply."""
-    if spec.command is None:
-        return remedy
-    return (_AS_SETTINGS if spec.command == "eval" else _AS_OPTIONS).get(remedy, remedy)
+    if spec.command == "eval":
+        codes = _AS_SETTINGS if spec.takes_options else _AS_SETTINGS | _IN_A_VIEW
+        return Message(codes[remedy], prefix=spec.prefix) if remedy in codes else remedy
+    return _AS_OPTIONS.get(remedy, remedy) if spec.command else remedy
