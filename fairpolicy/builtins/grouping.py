@@ -22,7 +22,7 @@ from fairpolicy.plan.questions import Grouping, Key
 from fairpolicy.plan.relations import Measure
 from fairpolicy.plan.rewrites import Rewrite
 from fairpolicy.plan.terms import FALSE, TRUE, Term, both, constant, is_null, negated, term
-from fairpolicy.values.notes import Divided
+from fairpolicy.values.notes import Divided, Grouped
 from fairpolicy.values.redaction import WITHHELD, private_values
 from fairpolicy.values.rows import RowText, RowValue
 from fairpolicy.values.tables import EachGroup, Row, Table
@@ -36,8 +36,10 @@ def divided(context: Context, table: Table, names: tuple[str, ...], unknown_valu
     if isinstance(table, EachGroup):
         return _subgroups(context, table, names, unknown_values)
     origin = table.origin
-    if (origin.exclusions or origin.source) and len(table.path) == origin.depth and table.key is not None:
-        context.notes[Divided(table, names, origin)] = None
+    if len(table.path) == origin.depth and table.key is not None:
+        context.notes[Grouped(table, names)] = None
+        if origin.exclusions or origin.source:
+            context.notes[Divided(table, names, origin)] = None
     division = _division(context, table, names, unknown_values)
     return division.groups() if isinstance(division, _Division) else division
 

@@ -71,7 +71,7 @@ def _set_aside(
         if isinstance(g, Table) and isinstance(rows, int)
     ]
     if left := [each for each in sized if not stays(*each)]:
-        context.notes[SuppressedGroups(left, reason)] = None
+        context.notes[SuppressedGroups(left, reason, least)] = None
     if least is not None:
         context.notes[SizedGroups(sized, least)] = None
     return [group for group, rows in sized if stays(group, rows)]

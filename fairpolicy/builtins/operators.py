@@ -9,7 +9,7 @@ from fairpolicy.builtins.context import Context
 from fairpolicy.builtins.distinct_values import column_values
 from fairpolicy.builtins.row_operators import condition_term, failures, lifted
 from fairpolicy.core.message import Message
-from fairpolicy.core.values import PENDING, Fault
+from fairpolicy.core.values import PENDING, Fault, Unknown
 from fairpolicy.plan import terms
 from fairpolicy.plan.linear import RELATIONS
 from fairpolicy.plan.terms import FALSE, TRUE, both, is_null, looked_up, pick, term, unless
@@ -73,6 +73,14 @@ def is_missing(context: Context, value: Value) -> Value:
     if isinstance(value, OneRow):
         return scalar_operators.comparison("==", columns.count(context, value.table), 0)
     return PENDING if value is PENDING else first_unknown(value) is not None
+
+
+def is_blank(context: Context, value: Value) -> Value:
+    """The same, but what cannot be worked out is not taken for a blank."""
+    if isinstance(value, RowValue):
+        lost = terms.both(value.unknown, value.failed)
+        return RowBool(terms.pick(lost, terms.NULL, value.unknown)).failing(value.failed)
+    return value if isinstance(value, Unknown) else is_missing(context, value)
 
 
 def contained(context: Context, needle: Value, container: Value) -> Value:

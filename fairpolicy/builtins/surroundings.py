@@ -105,6 +105,15 @@ ON_UNKNOWNS = (
         takes_unknown=True,
     ),
     Builtin(
+        "is_blank",
+        {"content": ANY},
+        BOOL,
+        "True for null, and in a row for what is derived from a blank cell. Unlike `== null`, it is unknown "
+        "for a value that cannot be worked out, such as an unreadable date.",
+        contextual=operators.is_blank,
+        takes_unknown=True,
+    ),
+    Builtin(
         "unknown",
         {"reason": TEXT},
         ANY,

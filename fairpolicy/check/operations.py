@@ -20,6 +20,8 @@ from fairpolicy.language.types import (
     loosely_common,
 )
 
+TEXT_AND_NUMBER = "Write a number without quotes, or declare the column as a `number`."
+
 
 class Operations:
     def __init__(self, problems: Problems) -> None:
@@ -188,7 +190,7 @@ class Operations:
     def _cannot(self, node: Located, what: str, left: Type, right: Type) -> Type:
         kinds = {left.kind, right.kind}
         remedies = [
-            ({"number", "text"}, "Write a number without quotes, or declare the column as a `number`."),
+            ({"number", "text"}, TEXT_AND_NUMBER),
             (
                 {"bool", "number"},
                 "A binary column is true or false: write `r.column` or `not r.column`, and count rows.",

@@ -31,6 +31,7 @@ from fairpolicy.evaluation.views import Made, ViewMaker
 from fairpolicy.language.syntax import tree
 from fairpolicy.plan.questions import Grouping
 from fairpolicy.result.model import Input, RuleResult
+from fairpolicy.values.notes import Grouped
 from fairpolicy.values.tables import Opaque, Origin, Table
 from fairpolicy.values.value import Value, kind_of
 
@@ -203,6 +204,8 @@ class EvidenceBook:
             self.empty_is_readable and status is Status.INSUFFICIENT_DATA and facts and not facts.rows
         ):
             raise Blocked(Message("evidence.blocked", name=name))
+        if state.made and (grouped := state.made.table.origin.first_grouped):
+            self._session.notes[Grouped(*grouped)] = None
         if name not in self._policy.segmenting.baselines:
             return state.value
         own = self._baseline(name, state).own

@@ -3,25 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from contextlib import suppress
+from itertools import product
+from typing import NamedTuple, TypeVar
 
 from fairpolicy.builtins import columns
 from fairpolicy.builtins.grouping import each_listed
 from fairpolicy.check.linking import Nesting, Repetition
 from fairpolicy.core.message import Message
 from fairpolicy.core.status import Status
-from fairpolicy.core.values import Rational
+from fairpolicy.core.values import Rational, TooManyGroups
 from fairpolicy.evaluation.entries import position
 from fairpolicy.evaluation.rules import Instance
 from fairpolicy.evaluation.session import Session
 from fairpolicy.plan.questions import Grouping
-from fairpolicy.plan.terms import Term
+from fairpolicy.plan.terms import TRUE, Term
 from fairpolicy.result.model import RuleResult
-from fairpolicy.values.notes import SizedGroups
+from fairpolicy.values.notes import Grouped, SizedGroups
 from fairpolicy.values.tables import Table
 
 # A handful of rows among many segments is only listed as suppressed, as it would be in one small table.
 _FEWEST_ROWS = 30
+_Note = TypeVar("_Note")
 
 
 class _Division(NamedTuple):
@@ -38,10 +41,52 @@ class _Piece(NamedTuple):
     rows: int
 
 
+_Sized = tuple[Instance, SizedGroups]
+
+
 def scattered(session: Session, instances: Iterable[Instance]) -> Iterator[RuleResult]:
+    thresholds = [each for each in instances if each.rule.kind == "threshold"]
+    sized = list(_noted(thresholds, SizedGroups))
+    lost, unsized = _lost(session, sized), list[_Sized]()
+    if session.segments.suppressed:
+        # A rule with no least size judges every group that it sees, but it sees no suppressed segment.
+        with_least = {
+            each.rule.name.text
+            for each in thresholds
+            for _, note in _noted([each], SizedGroups)
+            if any(_is_own(each, group) for group, _ in note.groups)
+        }
+        with suppress(TooManyGroups), session.noting():
+            plain = (each for each in thresholds if each.rule.name.text not in with_least)
+            own = [(each, note) for each, note in _noted(plain, Grouped) if _is_own(each, note.table)]
+            unsized = [(each, _of_any_size(session, note)) for each, note in own]
+            whole = [each for each in sized if not each[0].segment.nesting]
+            for include, named in _lost(session, [*unsized, *whole]).items():
+                lost[include] = named | lost.get(include, {})
+    for include, named in lost.items():
+        yield _blocking(include, Message("segment.scattered", groups=list(named.values())))
+    yield from _undercounted(session, [group for _, note in (*sized, *unsized) for group, _ in note.groups])
+
+
+def _blocking(include: Repetition, reason: Message) -> RuleResult:
+    place = position(include.binders[0].span)
+    return RuleResult(include.name, "policy", {}, Status.INSUFFICIENT_DATA, reason, place)
+
+
+def _is_own(instance: Instance, rows: Table) -> bool:
+    """A rule in a segment also has the notes of the grouping that made the segments."""
+    return bool(rows.origin.depth) or not instance.segment.nesting
+
+
+def _of_any_size(session: Session, note: Grouped) -> SizedGroups:
+    sizes = ((group, columns.count(session, group)) for group in each_listed(session, *note))
+    return SizedGroups([(group, rows) for group, rows in sizes if isinstance(rows, int)], 1)
+
+
+def _lost(session: Session, notes: Iterable[_Sized]) -> dict[Repetition, dict[Hashable, Message]]:
     divisions: dict[_Division, dict[Table, int]] = {}
     judged_undivided = set[Hashable]()
-    for instance, note in _sized(instances):
+    for instance, note in notes:
         for group, rows in note.groups:
             if not (depth := group.origin.depth):
                 judged_undivided.update([group.binding] if rows >= note.least else [])
@@ -64,10 +109,38 @@ def scattered(session: Session, instances: Iterable[Instance]) -> Iterator[RuleR
             if (total := sum(piece.rows for piece in own)) >= max(least, _FEWEST_ROWS):
                 told = Message("groups.sized", group=own[0].label, rows=int(total))
                 lost.setdefault(nesting[-1], {}).setdefault(binding, told)
-    for include, named in lost.items():
-        reason = Message("segment.scattered", groups=list(named.values()))
-        place = position(include.binders[0].span)
-        yield RuleResult(include.name, "policy", {}, Status.INSUFFICIENT_DATA, reason, place)
+    return lost
+
+
+def _undercounted(session: Session, pieces: Sequence[Table]) -> Iterator[RuleResult]:
+    """Segments that were suppressed by their records, where the included policy reads a count in each."""
+    if not session.segments.suppressed:
+        return
+    readings = {
+        (source.origin, source.grouping, table.origin): table
+        for piece in pieces
+        for table, source, _ in _readings(piece)
+    }
+    for include, notes in session.segments.suppressed.items():
+        large: dict[Table, Message] = {}
+        for note, ((origin, grouping, _), like) in product(notes, readings.items()):
+            for segment, _ in note.groups:
+                if note.least is not None and (segment.origin, segment.grouping) == (origin, grouping):
+                    with session.noting():
+                        rows = columns.count(session, _as_loaded(segment, like, TRUE))
+                    if isinstance(rows, int) and rows >= note.least:
+                        large[segment] = Message("groups.sized", group=segment.label, rows=int(rows))
+        if large:
+            table = next(iter(large)).origin.name
+            yield _blocking(
+                include, Message("segment.undercounted", segments=list(large.values()), table=table)
+            )
+
+
+def _as_loaded(segment: Table, like: Table, keep: Term) -> Table:
+    """The segment's rows in the table that `like` is a part of."""
+    grouping = Grouping(like.grouping.rows, like.grouping.keys[: len(segment.grouping.keys)])
+    return Table(like.origin, grouping, segment.key, keep, path=segment.path)
 
 
 def _in_any_table(term: Term) -> Hashable:
@@ -76,13 +149,13 @@ def _in_any_table(term: Term) -> Hashable:
     return term.operator, value, *map(_in_any_table, term.operands)
 
 
-def _sized(instances: Iterable[Instance]) -> Iterator[tuple[Instance, SizedGroups]]:
-    """Each list of groups that a threshold held to a size, once."""
-    seen = set[SizedGroups]()
-    for instance in (each for each in instances if each.rule.kind == "threshold"):
+def _noted(instances: Iterable[Instance], kind: type[_Note]) -> Iterator[tuple[Instance, _Note]]:
+    """Each note of that kind, once."""
+    seen = set[_Note]()
+    for instance in instances:
         for notes in (*instance.notes, *(line.notes for line in instance.lines)):
             for note in notes:
-                if isinstance(note, SizedGroups) and note not in seen:
+                if isinstance(note, kind) and note not in seen:
                     seen.add(note)
                     yield instance, note
 
@@ -112,12 +185,11 @@ def _in_suppressed_segments(session: Session, nesting: Nesting, pieces: Sequence
 
     def groups_in(segments: Iterable[Table], like: Table, names: tuple[str, ...]) -> Iterator[_Piece]:
         for segment in segments:
-            grouping = Grouping(like.grouping.rows, like.grouping.keys[: len(segment.grouping.keys)])
-            table = Table(like.origin, grouping, segment.key, like.keep, path=segment.path)
+            table = _as_loaded(segment, like, like.keep)
             for group in each_listed(session, table, names):
                 step = dict(zip(own_names, group.path[-1].values(), strict=True))
                 if isinstance(rows := columns.count(session, group), int):
-                    yield _Piece(Table(like.origin, grouping, path=(step,)).binding, group.label, rows)
+                    yield _Piece(Table(like.origin, table.grouping, path=(step,)).binding, group.label, rows)
 
     for shared, (like, names, seen) in readings.items():
         if unseen := [each for each in suppressed if (each.origin, each.grouping) == shared]:

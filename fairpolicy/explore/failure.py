@@ -12,6 +12,7 @@ from fairpolicy.core.message import Message, code_of
 from fairpolicy.core.status import Status
 from fairpolicy.core.text import closest, quoted
 from fairpolicy.explore.names import in_own_terms
+from fairpolicy.report.as_asked import as_asked
 from fairpolicy.report.grids import witness_grid
 from fairpolicy.report.text.layout import Page
 from fairpolicy.result.model import Result, RuleResult
@@ -22,11 +23,29 @@ _DECIMAL = re.compile(r"\s*-?[0-9]*[.,][0-9]+%?\s*|\s*[0-9]{2,}%?\s*")
 
 def explanation(result: Result, params: Mapping[str, Any], width: int) -> str:
     """Every cause of the first kind: the later entries only follow from it."""
-    causes = [rule for rule in result.rules if rule.status.blocks and rule.status is not Status.BLOCKED]
+    causes = [
+        rule for rule in as_asked(result).rules if rule.status.blocks and rule.status is not Status.BLOCKED
+    ]
     page = Page(width=width)
-    for rule in [rule for rule in causes if rule.kind == causes[0].kind]:
+    if causes and (remedy := _nothing_left(result, causes[0])):
+        page.line(f"fairpolicy: {remedy}", 0)
+        return page.text()
+    first = [rule for rule in causes if rule.kind == causes[0].kind]
+    # What stops every rule is told once.
+    for rule in {id(rule) if rule.lines else rule.reason: rule for rule in first}.values():
         _write_cause(page, rule, params)
     return page.text()
+
+
+def _nothing_left(result: Result, cause: RuleResult) -> str | None:
+    codes = {code_of(each) for each in (cause.reason, *(line.message for line in cause.lines))}
+    if codes.isdisjoint(("segment.none", "stand_in.empty")):
+        return None
+    if result.suppressed:
+        return "every segment has fewer rows than --min-segment. Lower it."
+    if any(each.before and not each.after for view in result.views for each in view.filters):
+        return "--where keeps no row. Check the values that it compares with."
+    return None
 
 
 def _write_cause(page: Page, rule: RuleResult, params: Mapping[str, Any]) -> None:

@@ -31,7 +31,7 @@ def _segment_columns(view: View) -> dict[str, str]:
     added = {
         name.rstrip("_")
         for name, expression in view.columns.items()
-        if name.startswith(SEGMENT_PREFIX) and f'== null then "{BLANK}" else' in expression
+        if name.startswith(SEGMENT_PREFIX) and f' then "{BLANK}" else' in expression
     }
     return {
         name: name.removeprefix(SEGMENT_PREFIX).rstrip("_")

@@ -28,6 +28,13 @@ class Divided(NamedTuple):
     view: Origin  # two views can have the same rows
 
 
+class Grouped(NamedTuple):
+    """A table was divided into groups, which may be of any size."""
+
+    table: Table
+    columns: tuple[str, ...]
+
+
 class Counterexample:
     """Items of a list for which an `every` is false. They are named only if the line does not pass."""
 
@@ -36,8 +43,8 @@ class Counterexample:
 
 
 class SuppressedGroups:
-    def __init__(self, groups: list[tuple[Table, int]], reason: str) -> None:
-        self.groups, self.reason = groups, reason
+    def __init__(self, groups: list[tuple[Table, int]], reason: str, least: Rational | None) -> None:
+        self.groups, self.reason, self.least = groups, reason, least
 
 
 class SizedGroups:

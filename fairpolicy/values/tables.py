@@ -45,6 +45,9 @@ class Origin:
         # By a column's id, the rows above its line, or the value of a `by` column.
         self.earlier: dict[int, Table | RowValue] = {}
         self.each_group: EachGroup | None = None  # what each row of a grouped view is made from
+        self.first_grouped: tuple[Table, tuple[str, ...]] | None = (
+            None  # the records behind those, and by what
+        )
         self.exclusions: tuple[Exclusion, ...] = ()
         self.dropped: Message | None = None  # of rows that a blank left out of a grouped view on the way here
         self.source: Table | None = None  # what stands in for its file
@@ -86,6 +89,7 @@ class Origin:
         origin.derived = {column.name.text: column for column, _ in by}
         origin.earlier = {id(column): value for column, value in by}
         origin.key, origin.each_group = tuple(origin.derived), each
+        origin.first_grouped = self.first_grouped or (each.parent, origin.key)
         origin.switched_off, origin.exclusions, origin.source = frozenset(), (), None
         return origin
 

@@ -127,6 +127,7 @@ def test_a_key_may_have_several_columns(folder):
         (("--where", "sex =="), "--where:1:5"),
         (("--where", "(sex == null"), "--where:1:"),
         (("--where", "sex > 3"), "--where:1:1"),
+        (("--where", "sex > 3"), "Read one as a number with `number(...)`"),
         (("--where", "sex"), "--where:1:1"),
         (("--derive", "sex=numbr(sex)"), "--derive sex:1:1: error: there is no function numbr"),
         (("--where", "true }\nview other of people { where true"), "--where takes one expression"),

@@ -83,3 +83,59 @@ def test_suppressed_segments_cannot_hide_a_group(tmp_path, in_large, in_small, f
 )
 def test_suppressed_segments_that_hide_no_group_pass(tmp_path, rows):
     assert cli(*EEOC, "--min-segment", "30", cwd=write(tmp_path, rows)).code == 0
+
+
+ANY_SIZE = {
+    "groups": 'threshold level { gap(rate(g) for g in groups(t, "race")) <= 20% }',
+    "binder": 'threshold level for g in groups(t, "race") { rate(g) >= 40% }',
+    "view": "view races of t by race { share := rate(rows) }\nthreshold level { gap(races.share) <= 20% }",
+}
+OWN = """package own
+table t { race: text
+    selected: binary }
+rate(g: table) := count(r for r in g if r.selected) / count(g)
+"""
+
+
+@pytest.mark.parametrize("rule", ANY_SIZE)
+@pytest.mark.parametrize(("small_jobs", "in_large", "code"), [(8, 0, 3), (7, 0, 0), (8, 2, 0)])
+def test_a_rule_with_no_least_size_cannot_lose_a_group_either(tmp_path, rule, small_jobs, in_large, code):
+    rows = log([in_large, 0], (0, 1))["d.csv"] + "".join(f"s{job},c,0\n" * 4 for job in range(small_jobs))
+    write(tmp_path, {"d.csv": rows, "own.fair": OWN + ANY_SIZE[rule]})
+    options = ("eval", "own.fair", "--input", "t=d.csv")
+    assert cli(*options, cwd=tmp_path).code == 1
+    run = cli(*options, "--per", "job", "--min-segment", "30", cwd=tmp_path)
+    assert run.code == code
+    assert ("c (32) would be large enough to judge" in " ".join(run.out.split())) == bool(code)
+
+
+COUNTS = "job,sex,hired,n\n" + "A,m,5,10\nA,f,5,10\n" * 20 + "B,m,900,1000\nB,f,100,1000\n"
+COUNTED = """package own
+table export from "d.csv" {{ job: text
+    sex: text
+    hired: number
+    {} }}
+include us.eeoc for job in at_least(groups(export, "job"), 30) {{ applicants := job
+    attributes := ["sex"], count := "n", positive_count := "hired" }}
+"""
+
+
+def test_a_segment_of_few_records_and_many_people_is_not_suppressed_as_small(tmp_path):
+    run = cli("eval", "p.fair", cwd=write(tmp_path, {"d.csv": COUNTS, "p.fair": COUNTED.format("n: number")}))
+    assert run.code == 3 and "B (2000) would be large" in " ".join(run.out.replace(",", "").split())
+    assert cli("eval", "p.fair", cwd=write(tmp_path, {"p.fair": COUNTED.format("repeat n")})).code == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        (("--per", "job", "--min-segment", "30"), "--min-segment would count records"),
+        (("--where", "rank(number(hired)) <= 30"), "rank() would count records"),
+    ],
+)
+def test_a_derived_count_is_refused_where_people_must_be_counted(tmp_path, options, said):
+    settings = ("--set", "attributes=sex", "--set", "count=m", "--set", "positive_count=hired")
+    command = ("eval", "us.eeoc", "--input", "applicants=d.csv", *settings, "--derive", "m=number(n)")
+    run = cli(*command, *options, cwd=write(tmp_path, {"d.csv": COUNTS}))
+    assert run.code == 2 and said in run.err
+    assert cli(*command, "--per", "job", cwd=tmp_path).code == 1

@@ -10,6 +10,7 @@ from fairpolicy.api.run import check_inputs, root_of, table_specs
 from fairpolicy.api.shaping.options import Shaping
 from fairpolicy.api.shaping.writing import Draft, draft
 from fairpolicy.check.library import SUFFIX, Library
+from fairpolicy.check.operations import TEXT_AND_NUMBER
 from fairpolicy.check.policy import Analysis, Policy, analyse
 from fairpolicy.core.columns import TableSpec
 from fairpolicy.core.errors import NotSupplied, PolicyError, UsageError
@@ -18,6 +19,10 @@ from fairpolicy.core.text import caseless, listed
 from fairpolicy.language.syntax import tree
 from fairpolicy.language.syntax.formatter import format_source
 from fairpolicy.language.syntax.parser import decode_source
+
+_READ_AS_NUMBER = (
+    "Every cell is text here. Read one as a number with `number(...)`, as in `number(score) > 50`."
+)
 
 
 class Shaped(NamedTuple):
@@ -83,8 +88,9 @@ def _only_table(policy: Policy, request: Request, flags: str) -> TableSpec:
     evidence = policy.evidence[table.name]
     if table.name != evidence.name.span.text:
         raise UsageError(
-            f"{flags} cannot change the table {table.name}, as an include gives it that name. Write a view "
-            f"in {policy.source.shown}, and put `{evidence.name.span.text} := VIEW` in that include's braces."
+            f"{flags} cannot change the table {table.name}, as an include gives it that name. Declare a "
+            f"table for the file in {policy.source.shown}, write a view of it, "
+            f"and put `{evidence.name.span.text} := VIEW` in that include's braces."
         )
     for clause in evidence.clauses:
         if clause.keyword in ("sha256", "signed_by"):
@@ -128,5 +134,6 @@ def _derived_kinds(written: Policy) -> dict[str, str]:
 def _in_option(diagnostic: Diagnostic, written: Draft, name: str) -> Diagnostic:
     for start, step in written.places:
         if diagnostic.span.source.name == name and start <= diagnostic.span.start <= start + len(step.line):
-            return step.own(diagnostic, start)
+            remedy = _READ_AS_NUMBER if diagnostic.remedy == TEXT_AND_NUMBER else diagnostic.remedy
+            return step.own(diagnostic._replace(remedy=remedy), start)
     return diagnostic

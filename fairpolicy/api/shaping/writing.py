@@ -23,6 +23,7 @@ from fairpolicy.core.text import caseless, listed, printable, quoted
 from fairpolicy.language.syntax import tree
 
 _SETTINGS = ("separator", "encoding", "decimal_mark", "date_order", "sheet")
+IS_BLANK = "is_blank"
 
 
 class Draft(NamedTuple):
@@ -38,6 +39,9 @@ def draft(policy: Policy, table: TableSpec, shaping: Shaping, kinds: Mapping[str
     steps = steps_of(shaping)
     read_as_text = {*shaping.key, *shaping.per, *(read.header for step in steps for read in step.reads)}
     columns = Columns(steps, shaping, table)
+    _require_people_counted(table, columns, steps, shaping)
+    if IS_BLANK in policy.scope.functions and columns.derived & set(map(columns.name_of, shaping.per)):
+        raise UsageError(f"--per needs the built-in {IS_BLANK}. Rename that function in {policy.package}.")
     taken = _names_in(policy) | {caseless(name) for name in (*columns.of_file, *columns.derived)}
     export, view = fresh(EXPORT_PREFIX + table.name, taken), fresh(VIEW_PREFIX + table.name, taken)
     steps += _key_lines(shaping.key, columns)
@@ -66,6 +70,21 @@ def draft(policy: Policy, table: TableSpec, shaping: Shaping, kinds: Mapping[str
             places.append((len(text), line))
         text += f"{line.line if isinstance(line, Step) else line}\n"
     return Draft(text, export, places)
+
+
+def _require_people_counted(
+    table: TableSpec, columns: Columns, steps: Sequence[Step], shaping: Shaping
+) -> None:
+    """Before a count is derived, a record of a thousand people is one row, and could be left out as few."""
+    counts = {columns.name_of(each.header) for each in table.columns if each.kind == "repeat"}
+    calls = (each for step in steps for each in tree.walk(step.expression) if isinstance(each, tree.Call))
+    ranks = any(each.function.span.text == "rank" for each in calls)
+    if (derived := counts & columns.derived) and (ranks or shaping.min_segment is not None):
+        counter = "rank()" if ranks else "--min-segment"
+        raise UsageError(
+            f"{counter} would count records and not people, as the count {min(derived)} is derived. "
+            f"Take the count from a column of the file, or leave out {counter}."
+        )
 
 
 def literal(text: str) -> str:
@@ -130,9 +149,11 @@ def _segment_columns(name: str, kind: str | None, columns: Columns) -> Iterator[
         raise UsageError(f"--per {name} is a {kind}. Derive text or a number from it, such as year(...).")
     else:
         choices = [(blank, _cell(name))]
+    # A row whose segment cannot be worked out may belong to any, so it must not go among the blanks.
+    test = f"{IS_BLANK}({name})" if name in columns.derived else f"{_cell(name)} == null"
     for if_blank, otherwise in choices:
         own = columns.new_name(SEGMENT_PREFIX + name)
-        yield Step("--per", f"{own} := ", f"if {_cell(name)} == null then {if_blank} else {otherwise}", own)
+        yield Step("--per", f"{own} := ", f"if {test} then {if_blank} else {otherwise}", own)
 
 
 def _include(

@@ -6,8 +6,8 @@ SENTENCES = {
         " with a filter."
     ),
     "view.not_worked_out": (
-        "column {column:quoted} cannot be worked out (a cell is unreadable, a lookup finds nothing, or a"
-        " division is by zero)"
+        "column {column:quoted} cannot be worked out (a cell is unreadable, a lookup finds nothing, a"
+        " division is by zero, or a rank is among rows of which one has no score)"
     ),
     "view.approximate": "column {column:quoted} is approximate: digits past about the 15th were lost",
     "view.inexact_time": "a time that is only approximate cannot stand in for a cell. Round what is added",

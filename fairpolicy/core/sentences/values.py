@@ -88,7 +88,10 @@ SENTENCES = {
     "rows.filter_unknown": "a filter is unknown",
     "rows.value_unknown": "a value is null or unknown",
     "rows.condition_unknown": "the condition is unknown",
-    "rows.not_worked_out": "{column} cannot be worked out (a lookup finds nothing, or a division is by zero)",
+    "rows.not_worked_out": (
+        "{column} cannot be worked out (a cell is unreadable, a lookup finds nothing, or a division is by"
+        " zero)"
+    ),
     "rows.one_name": "rows are gone through with one name",
     "rows.nested": "this goes through a table once for each row of another. Look the row up by its key",
     "rows.failing": "this does not hold for {rows:,} of the {total:count row} of {group}",

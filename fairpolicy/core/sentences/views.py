@@ -4,13 +4,13 @@ SENTENCES = {
     "view.filtered": "{before:count row} before, and {after:,} after",
     "view.undecided": (
         "the condition is unknown in {rows:count row}, and no row may leave by accident. Say what a blank"
-        " means, as in `x != null and ...`"
+        " or unreadable cell means, as in `x != null and ...` or `time(x) != null and ...`"
     ),
     "view.grouped": "made from {rows:count row}",
     "view.ungrouped": "{rows:count row} with no {columns:or} are in no row of the view",
     "view.no_group": (
-        "{columns:or} cannot be worked out (a lookup finds nothing, or a division is by zero) in"
-        " {rows:count row}"
+        "{columns:or} cannot be worked out (a cell is unreadable, a lookup finds nothing, or a division is by"
+        " zero) in {rows:count row}"
     ),
     "view.by_quotient": "{column} is a quotient, so a view cannot have a row for each value. Use bands of it",
     "view.groups_within": (
@@ -39,6 +39,10 @@ SENTENCES = {
     "segment.scattered": (
         "{groups:and 5} would be large enough to judge, but the segments divide the rows so finely that none"
         " judges them. Use fewer segments, or include the policy once more for all the rows together"
+    ),
+    "segment.undercounted": (
+        "{segments:and 5} would be large enough to judge, but each record was counted as one row when the"
+        " segments were suppressed. Declare the column of counts as the `repeat` behind {table}"
     ),
     "baseline.of_whole": (
         "{name} is of all the rows together, so it cannot guard a segment. Record it again, by segment"
