@@ -148,7 +148,7 @@ def _behind(policy: Policy, roots: Iterable[object], file: str, values: dict[str
         elif isinstance(each, tree.Evidence):
             yield from (Step("table", each.name.text, text, file) for text in _table_steps(each))
             if setting := policy.scope.setting_of(each):
-                home = next(m for m in policy.scope.members if m.module.source is each.span.source)
+                home = policy.home(each)
                 yield from _stand_in_steps(policy, home, setting, file)
                 yield from (step._replace(file=file) for step in _segment_steps(policy, home, values))
         elif isinstance(each, tree.Parameter):

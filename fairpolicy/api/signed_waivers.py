@@ -23,7 +23,7 @@ STATEMENT_VERSION = "fairpolicy.waiver.v1"
 def statement(policy: Policy, waiver: tree.Waiver) -> bytes:
     """It names the team's package, so that one team's approval is no other's. Layout is no part of it."""
     rule = policy.rules[waiver.rule.text]
-    home = next(each for each in policy.scope.members if each.module.source is rule.span.source)
+    home = policy.home(rule)
     fields = {
         "schema_version": STATEMENT_VERSION,
         "policy": approved_package(policy),

@@ -88,7 +88,7 @@ class Dependencies:
         for evidence in declarations:
             if isinstance(evidence, tree.Evidence):
                 nodes += [column for column in evidence.columns if isinstance(column, tree.DerivedColumn)]
-        nodes += self.reached(nodes)
+        nodes += self.reached(nodes)  # a circle may pass through files that are not being checked
         edges = {id(node): {id(read.target): read for read in self.direct(node)} for node in nodes}
         tangled = set[int]()
         while True:

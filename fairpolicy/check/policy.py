@@ -19,7 +19,7 @@ from fairpolicy.check.problems import Problems
 from fairpolicy.check.segments import Segmenting
 from fairpolicy.check.waivers import check_terms, read_keys
 from fairpolicy.core.errors import EvidenceError
-from fairpolicy.core.source import Diagnostic, PolicyText, Span
+from fairpolicy.core.source import Diagnostic, Located, PolicyText, Span
 from fairpolicy.language import ir
 from fairpolicy.language.syntax import tree
 from fairpolicy.language.types import Type
@@ -119,6 +119,10 @@ class Policy(NamedTuple):
             for each in member.module.declarations
             if isinstance(each, kind)
         ]
+
+    def home(self, declaration: Located) -> Scope:
+        """That of the file which declares it."""
+        return next(each for each in self.scopes if each.module.source is declaration.span.source)
 
     def type_of(self, declaration: Named) -> Type:
         return self.types.value(declaration)

@@ -238,8 +238,7 @@ class EvidenceBook:
         return origins.undeclared_in(table.origin, header, self._given.generated)
 
     def setting_name(self, table: Table, parameter: str) -> str:
-        source = self._declared[table.origin.facts.spec.declared_name].span.source
-        scope = next(each for each in self._policy.scopes if each.module.source is source)
+        scope = self._policy.home(self._declared[table.origin.facts.spec.declared_name])
         found = scope.find(scope.values, parameter)
         return found.name.text if found else scope.prefix + parameter
 

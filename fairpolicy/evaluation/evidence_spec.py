@@ -177,10 +177,10 @@ class Reader:
         table = TableSpec(evidence.name.text, read, strict, separator, encoding, mark, order, sheet)
         # No policy of 1.0.0 has this clause, so its packs are told what they were told then.
         if evidence.span.source.shipped and any(each.keyword == "settings" for each in evidence.clauses):
-            home = next(each for each in self._policy.scopes if each.module.source is evidence.span.source)
+            prefix = self._policy.home(evidence).prefix
             is_given_a_view = table.name in self._policy.scope.stand_ins and not self._given.generated
-            takes_options = not (home.prefix or is_given_a_view)
-            table = table._replace(command="eval", prefix=home.prefix, takes_options=takes_options)
+            takes_options = not (prefix or is_given_a_view)
+            table = table._replace(command="eval", prefix=prefix, takes_options=takes_options)
         return table, frozenset(off)
 
     def _named(self, column: tree.Column, strict: bool) -> ColumnSpec:

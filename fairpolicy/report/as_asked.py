@@ -7,11 +7,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import PurePath
 
-from fairpolicy.api.shaping.options import BLANK, PACKAGE_PREFIX, SEGMENT_PREFIX, VIEW_PREFIX
+from fairpolicy.api.shaping.options import BLANK, IS_BLANK, PACKAGE_PREFIX, SEGMENT_PREFIX, VIEW_PREFIX
 from fairpolicy.core.columns import Finding
 from fairpolicy.core.message import Message
 from fairpolicy.report.excerpt import Excerpt, whole
 from fairpolicy.result.model import Position, Result, RuleResult, View
+
+_NAMES_BLANKS = re.compile(rf'(== null|{IS_BLANK}\(\w+\)) then "{re.escape(BLANK)}" else')
 
 
 def as_asked(result: Result) -> Result:
@@ -31,7 +33,7 @@ def _segment_columns(view: View) -> dict[str, str]:
     added = {
         name.rstrip("_")
         for name, expression in view.columns.items()
-        if name.startswith(SEGMENT_PREFIX) and f' then "{BLANK}" else' in expression
+        if name.startswith(SEGMENT_PREFIX) and _NAMES_BLANKS.search(expression)
     }
     return {
         name: name.removeprefix(SEGMENT_PREFIX).rstrip("_")

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from fairpolicy.core.errors import UsageError
 from fairpolicy.core.text import caseless, quoted
 
+IS_BLANK = "is_blank"  # the built-in that finds the blanks of a derived column
 EXPORT_PREFIX = "raw_"  # before the table's name, which stays taken, for the file as it comes
 PACKAGE_PREFIX, VIEW_PREFIX, SEGMENT_PREFIX = "shaped.", "shaped_", "per_"
 BLANK = "(blank)"  # the segment of the rows that have none

@@ -10,6 +10,7 @@ from fairpolicy.api.shaping.columns import Columns, fresh
 from fairpolicy.api.shaping.options import (
     BLANK,
     EXPORT_PREFIX,
+    IS_BLANK,
     PACKAGE_PREFIX,
     SEGMENT_PREFIX,
     VIEW_PREFIX,
@@ -23,7 +24,6 @@ from fairpolicy.core.text import caseless, listed, printable, quoted
 from fairpolicy.language.syntax import tree
 
 _SETTINGS = ("separator", "encoding", "decimal_mark", "date_order", "sheet")
-IS_BLANK = "is_blank"
 
 
 class Draft(NamedTuple):

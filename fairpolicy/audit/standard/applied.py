@@ -36,7 +36,7 @@ class Applied(NamedTuple):
         return [each for each in self.result.policy.includes if (each.file, each.alias) == (file, alias)]
 
     def home(self, declaration: tree.Parameter | tree.Evidence) -> Scope:
-        return next(each for each in self.standard.scopes if each.module.source is declaration.span.source)
+        return self.standard.home(declaration)
 
     def entries(self, declaration: tree.Rule | tree.Evidence) -> list[RuleResult]:
         """A name may have yielded to the team's, so the place in the file is what tells."""
