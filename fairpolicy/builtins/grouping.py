@@ -33,13 +33,15 @@ _MOST_SUBGROUPS = 100
 
 
 def divided(context: Context, table: Table, names: tuple[str, ...], unknown_values: tuple[str, ...]) -> Value:
+    origin = table.origin
+    is_undivided = len(table.path) == origin.depth and not isinstance(table, EachGroup)
+    if table.key is not None and (is_undivided or not origin.each_group):
+        # Groups within groups are noted once, as groups of all the rows.
+        context.notes[Grouped(table if is_undivided else table.undivided, names)] = None
     if isinstance(table, EachGroup):
         return _subgroups(context, table, names, unknown_values)
-    origin = table.origin
-    if len(table.path) == origin.depth and table.key is not None:
-        context.notes[Grouped(table, names)] = None
-        if origin.exclusions or origin.source:
-            context.notes[Divided(table, names, origin)] = None
+    if (origin.exclusions or origin.source) and is_undivided and table.key is not None:
+        context.notes[Divided(table, names, origin)] = None
     division = _division(context, table, names, unknown_values)
     return division.groups() if isinstance(division, _Division) else division
 

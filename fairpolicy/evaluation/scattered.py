@@ -49,17 +49,9 @@ def scattered(session: Session, instances: Iterable[Instance]) -> Iterator[RuleR
     sized = list(_noted(thresholds, SizedGroups))
     lost, unsized = _lost(session, sized), list[_Sized]()
     if session.segments.suppressed:
-        # A rule with no least size judges every group that it sees, but it sees no suppressed segment.
-        with_least = {
-            each.rule.name.text
-            for each in thresholds
-            for _, note in _noted([each], SizedGroups)
-            if any(_is_own(each, group) for group, _ in note.groups)
-        }
+        # A rule judges every group that it holds to no size, but it sees no suppressed segment.
         with suppress(TooManyGroups), session.noting():
-            plain = (each for each in thresholds if each.rule.name.text not in with_least)
-            own = [(each, note) for each, note in _noted(plain, Grouped) if _is_own(each, note.table)]
-            unsized = [(each, _of_any_size(session, note)) for each, note in own]
+            unsized = [(each, _of_any_size(session, note)) for each, note in _with_no_least(thresholds)]
             whole = [each for each in sized if not each[0].segment.nesting]
             for include, named in _lost(session, [*unsized, *whole]).items():
                 lost[include] = named | lost.get(include, {})
@@ -73,9 +65,17 @@ def _blocking(include: Repetition, reason: Message) -> RuleResult:
     return RuleResult(include.name, "policy", {}, Status.INSUFFICIENT_DATA, reason, place)
 
 
-def _is_own(instance: Instance, rows: Table) -> bool:
-    """A rule in a segment also has the notes of the grouping that made the segments."""
-    return bool(rows.origin.depth) or not instance.segment.nesting
+def _with_no_least(thresholds: Sequence[Instance]) -> Iterator[tuple[Instance, Grouped]]:
+    by_rule: dict[str, list[Instance]] = {}
+    for each in thresholds:
+        by_rule.setdefault(each.rule.name.text, []).append(each)
+    for instances in by_rule.values():
+        groups = (group for _, note in _noted(instances, SizedGroups) for group, _ in note.groups)
+        held = {tuple(each.path[-1]) for each in groups if len(each.path) == each.origin.depth + 1}
+        for instance, note in _noted(instances, Grouped):
+            # A rule in a segment also has the note of the grouping that made the segments.
+            if note.columns not in held and (note.table.origin.depth or not instance.segment.nesting):
+                yield instance, note
 
 
 def _of_any_size(session: Session, note: Grouped) -> SizedGroups:

@@ -141,6 +141,14 @@ class Table:
         return Table(self.origin, Grouping(self.grouping.rows))
 
     @property
+    def undivided(self) -> Table:
+        """The same within its segment, if it is in one."""
+        if (source := self.origin.source) is None:
+            return self.whole
+        grouping = Grouping(self.grouping.rows, self.grouping.keys[: len(source.grouping.keys)])
+        return Table(self.origin, grouping, source.key, path=source.path)
+
+    @property
     def membership(self) -> Term:
         """This table's rows, as a condition on all of those."""
         assert self.key is not None

@@ -88,6 +88,10 @@ def test_suppressed_segments_that_hide_no_group_pass(tmp_path, rows):
 ANY_SIZE = {
     "groups": 'threshold level { gap(rate(g) for g in groups(t, "race")) <= 20% }',
     "binder": 'threshold level for g in groups(t, "race") { rate(g) >= 40% }',
+    "beside at_least": 'threshold level { count(at_least(groups(t, "selected"), 5)) > 0\n'
+    'gap(rate(g) for g in groups(t, "race")) <= 20% }',
+    "within groups": 'view v of t { site := "one" }\n'
+    'threshold level for s in groups(v, "site") { gap(rate(g) for g in groups(s, "race")) <= 20% }',
     "view": "view races of t by race { share := rate(rows) }\nthreshold level { gap(races.share) <= 20% }",
 }
 OWN = """package own
